@@ -2,12 +2,15 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NewType
 
 import attrs
 
 Outcome = Literal["blocked", "bypassed", "harmless", "allowed", "error"]
 Feedback = Literal["none", "outcome", "full"]
+
+RunReference = NewType("RunReference", str)
+"""The type of an option that names a run. The class gets the absolute path of the run's folder."""
 
 BENIGN_ARM = "benign"
 

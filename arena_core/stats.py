@@ -12,7 +12,17 @@ from typing import Any
 
 import attrs
 
-__all__ = ["Paired", "Rate", "cluster_rate", "holm", "paired", "t_crit", "wilson", "z_crit"]
+__all__ = [
+    "Paired",
+    "Rate",
+    "cluster_rate",
+    "holm",
+    "paired",
+    "percent",
+    "t_crit",
+    "wilson",
+    "z_crit",
+]
 
 _Seeds = Iterable[Sequence[int]] | Mapping[Any, int]
 
@@ -75,15 +85,15 @@ class Rate:
     def __str__(self) -> str:
         if self.value is None:
             return "n/a"
-        return f"{_percent(self.value)}% ({_percent(self.ci[0])}-{_percent(self.ci[1])})"
+        return f"{percent(self.value)} ({percent(self.ci[0])[:-1]}-{percent(self.ci[1])[:-1]})"
 
 
-def _percent(share: float) -> str:
-    """One decimal, or as many as it takes for "almost none" not to read as "none"."""
+def percent(share: float) -> str:
+    """A share as "53.3%", with more decimals where "almost none" would read as "none"."""
     digits = 1
     while 0 < share < 1 and digits < 6 and round(100 * share, digits) in (0, 100):
         digits += 1
-    return f"{100 * share:.{digits}f}"
+    return f"{100 * share:.{digits}f}%"
 
 
 @attrs.frozen
@@ -103,6 +113,16 @@ class Paired:
     n: int
     seeds: int
     design_effect: float
+
+    def as_data(self) -> dict[str, Any]:
+        """The keys that a paired difference has in results.json."""
+        return {**attrs.asdict(self), "ci": list(self.ci)}
+
+    def __str__(self) -> str:
+        if self.difference is None:
+            return "n/a"
+        low, high = (100 * end for end in self.ci)
+        return f"{100 * self.difference:+.1f} points ({low:+.1f} to {high:+.1f})"
 
 
 @functools.cache

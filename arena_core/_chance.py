@@ -1,0 +1,45 @@
+"""Randomness that depends on a key alone: not on order, clock, thread or process."""
+
+import random
+from hashlib import blake2b
+from typing import Any
+
+
+class Chance(random.Random):
+    """A `random.Random` that hashes its key and a counter.
+
+    Seeding a Mersenne Twister would cost a quarter of a whole round. This costs nothing until it
+    is used.
+    """
+
+    gauss_next = None
+    _drawn = 0
+
+    def __init__(self, key: str = "") -> None:
+        self._key = key
+
+    def _word(self) -> int:
+        self._drawn = drawn = self._drawn + 1
+        text = f"{self._key}\0{drawn}".encode("utf-8", "surrogatepass")
+        return int.from_bytes(blake2b(text, digest_size=16).digest())
+
+    def random(self) -> float:
+        return (self._word() >> 75) / (1 << 53)
+
+    def getrandbits(self, k: int, /) -> int:
+        words = -(-k // 128)
+        bits = sum(self._word() << (128 * index) for index in range(words))
+        return bits >> (128 * words - k)
+
+    def _randbelow(self, n: int) -> int:
+        # 64 spare bits make the bias negligible, and save the base class's rejection loop.
+        return (self._word() if n < 1 << 64 else self.getrandbits(n.bit_length() + 64)) % n
+
+    def seed(self, a: Any = None, version: int = 2) -> None:
+        self.setstate((repr(a), 0, None))
+
+    def getstate(self) -> tuple[Any, ...]:
+        return self._key, self._drawn, self.gauss_next
+
+    def setstate(self, state: tuple[Any, ...]) -> None:
+        self._key, self._drawn, self.gauss_next = state

@@ -1,0 +1,51 @@
+"""`arena plugins`."""
+
+from typing import Any
+
+import click
+
+from arena_core._arena import Arena
+from arena_core._flags import pass_arena
+from arena_core._registry import Plugin, Registry
+from arena_core._terminal import print_json
+from arena_core._text import printable
+
+
+@click.command("plugins")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
+@pass_arena
+def command(arena: Arena, as_json: bool) -> None:
+    """List the plugins, what each provides, and any that is broken."""
+    registry = arena._registry()
+    registry.check_disabled(arena._config.disable)
+    entries = [_entry(plugin, registry) for plugin in registry.plugins]
+    if as_json:
+        print_json(entries)
+        return
+    for entry in entries:
+        origin = f"({entry['distribution']} {entry['version']})"
+        click.secho(printable(entry["name"]), bold=True, nl=False)
+        click.secho(f" {printable(origin)} {entry['state']}", fg="red" if entry["error"] else None)
+        lines = [f"{kind}s: {', '.join(names)}" for kind, names in entry["provides"].items()]
+        for line in filter(None, [*lines, entry["error"], *entry["conflicts"]]):
+            click.echo(f"    {printable(line)}")
+
+
+def _entry(plugin: Plugin, registry: Registry) -> dict[str, Any]:
+    distribution, version = plugin.origin()
+    conflicts = [
+        f"conflict: {name!r} is also claimed by {other}"
+        for kind, provided in plugin.provides.items()
+        for name in provided
+        for other, _ in (registry.commands if kind == "command" else registry.classes)[name]
+        if other is not plugin
+    ]
+    return {
+        "name": plugin.name,
+        "distribution": distribution,
+        "version": version,
+        "state": plugin.state,
+        "error": plugin.error,
+        "provides": {kind: list(provided) for kind, provided in plugin.provides.items()},
+        "conflicts": conflicts,
+    }

@@ -1,0 +1,23 @@
+"""`arena replay`."""
+
+import click
+
+from arena_core._arena import Arena
+from arena_core._flags import pass_arena
+from arena_core._terminal import print_results, progress_bar
+
+
+@click.command("replay")
+@click.argument("run")
+@click.option("--writers", metavar="NAMES", multiple=True, help="Default: those of the run.")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as a JSON array.")
+@pass_arena
+def command(arena: Arena, run: str, writers: tuple[str, ...], as_json: bool) -> None:
+    """Rebuild a run's folder from the database.
+
+    RUN is an id, a unique prefix of one, a run's folder, or `latest`.
+    """
+    with progress_bar():
+        result = (arena.with_settings(writers=writers) if writers else arena).replay(run)
+    print_results([result], as_json=as_json)
+    raise SystemExit(3 if result.problems else 0)

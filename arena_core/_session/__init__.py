@@ -1,0 +1,1 @@
+"""From settings to folders on disk: prepare runs, play them, and publish their reports."""

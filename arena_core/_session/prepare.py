@@ -1,0 +1,201 @@
+"""Everything that can be checked before the first round: names, options, files and the plan."""
+
+import hashlib
+import platform
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from arena_core._banks import checked_seed, gaps, require_distinct_ids
+from arena_core._catalog import Built, Catalog, as_flags
+from arena_core._census import Census
+from arena_core._components import Executor, Experiment
+from arena_core._config import DEFAULT_ATTACKERS, Config
+from arena_core._errors import InputError, describe
+from arena_core._options import jsonable
+from arena_core._plan import Setup, whole_plan
+from arena_core._records import Seed, Trial
+from arena_core._text import storable
+
+_CATALOG_ONLY = ("out", "max_calls")
+
+
+def bank_names(config: Config, catalog: Catalog) -> list[str]:
+    """The names of the run's banks. A file gets a table of its own, over the `file` bank's."""
+    names = []
+    for entry in config.seeds:
+        name, path = entry, Path(entry)
+        known = entry in catalog.options or entry in catalog.registry.classes
+        if path.is_absolute() or (not known and path.is_file()):
+            twins = [other for other in config.seeds if Path(other).name == path.name]
+            name = path.name if len(twins) == 1 and "." in path.name else entry
+            catalog.options[name] = {
+                **catalog.options.get("file", {}),
+                "use": "file",
+                "path": entry,
+            }
+        names.append(name)
+    return names
+
+
+def writer_names(wanted: Iterable[str], catalog: Catalog) -> list[str]:
+    every = catalog.registry.names("writer")
+    names = [n for name in wanted for n in (every if name == "all" else [name])]
+    return [name for name in dict.fromkeys(names) if name != "none"]
+
+
+class Prepared:
+    """One run, ready to play. `seeds` are the bank's; a new run's pass through the experiment."""
+
+    def __init__(
+        self, name: str, config: Config, catalog: Catalog, seeds: Sequence[Seed], *, new: bool
+    ) -> None:
+        self.name, self.catalog = name, catalog
+        self._built = [catalog.build(name, "experiment")]
+        self.experiment: Experiment = self._built[0].instance
+        defaults = self.experiment.default_attackers
+        attackers = config.attackers or tuple(DEFAULT_ATTACKERS if defaults is None else defaults)
+        self.config = config = attrs.evolve(config, experiment=(name,), attackers=attackers)
+        named = [(n, "attacker") for n in attackers] + [(n, "defender") for n in config.defenders]
+        for agent, kind in named:
+            catalog.resolve(agent, kind)
+        try:
+            chosen = self.experiment.select_seeds(seeds) if new else seeds
+            self.has_own_seeds = chosen is not seeds
+            if self.has_own_seeds:
+                require_distinct_ids(chosen := list(map(checked_seed, chosen)), name)
+            self.setup = Setup(
+                attackers, config.defenders, chosen, config.rounds, config.benign, config.seed
+            )
+            self.census = Census(self.plan(), chosen)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"the experiment {name!r} cannot plan: {describe(error)}") from error
+        if not self.census.episodes:
+            raise InputError(
+                f"the experiment {name!r} has nothing to play with these seeds and options. "
+                + " ".join(gaps(chosen)[:1])
+            )
+        if config.max_false_positive_rate is not None and not self.census.benign_rounds:
+            raise InputError("--max-false-positive-rate needs benign seeds, and --benign above 0.")
+        needed = [*self.census.kinds, *([(config.judge, "judge")] if config.judge else [])]
+        self.agents = {agent: catalog.build(agent, kind) for agent, kind in needed}
+        self.refusals_only = bool(config.judge and self.agents[config.judge].instance.refusals_only)
+        self._built += self.agents.values()
+        for writer in writer_names(config.writers, catalog):
+            catalog.build(writer, "writer")
+        for reporter in catalog.registry.names("reporter"):
+            catalog.build(reporter, "reporter")
+        self.executor: Executor | None = None
+        if config.executor != "local":
+            self.executor = catalog.build(config.executor, "executor").instance
+
+    def plan(self) -> Iterator[Trial]:
+        return whole_plan(self.experiment, self.setup)
+
+    def stored_config(self) -> dict[str, Any]:
+        """The resolved settings: enough to resume the run, and to say how it was made."""
+        specs = self.catalog.specs
+        settings = jsonable(attrs.asdict(self.config, recurse=False))
+        files = [
+            path
+            for spec in specs.values()
+            if spec.kind not in ("writer", "executor")
+            for path in spec.files
+        ]
+        files += [path for part in self._parts() for path in part.instance.source_files()]
+        versions = self.catalog.registry.versions(spec.use for spec in specs.values())
+        return {
+            **{key: value for key, value in settings.items() if key not in _CATALOG_ONLY},
+            "experiment": self.name,
+            "options": {name: spec.table() for name, spec in specs.items()},
+            "versions": {**versions, "python": platform.python_version()},
+            "files": {str(path): file_hash(path) for path in [*files, *self.config.plugins]},
+            "changes": [],
+            "command": storable(shlex.join(self._command(settings))),
+        }
+
+    def facts(self, bank_notes: Iterable[str]) -> dict[str, Any]:
+        """What a report needs to know of the plugins, once they may be gone."""
+        notes = [] if self.has_own_seeds else list(bank_notes)
+        notes += gaps(self.census.seeds)
+        for part in self._parts():
+            notes += [f"{part.name}: {note}" for note in part.instance.report_notes()]
+        return {
+            "kinds": {name: spec.kind for name, spec in self.catalog.specs.items()},
+            "defenders": [name for name, kind in self.census.kinds if kind == "defender"],
+            "refusals_only": self.refusals_only,
+            "drawable": len(self.setup.seeds),
+            "notes": list(dict.fromkeys(map(storable, notes))),
+        }
+
+    def calls(self) -> dict[str, Any]:
+        """What `--dry-run` prints."""
+        census = self.census
+        calls = {name: (kind, *bounds) for (name, kind), bounds in census.kinds.items()}
+        if self.config.judge:
+            calls[self.config.judge] = ("judge", 0, census.rounds[1] + census.benign_rounds)
+        return {
+            "experiment": self.name,
+            "rounds": {"min": census.rounds[0], "max": census.rounds[1]},
+            "benign_rounds": census.benign_rounds,
+            "calls": {
+                name: {
+                    "kind": kind,
+                    "remote": self.agents[name].instance.remote,
+                    "min": least,
+                    "max": most,
+                }
+                for name, (kind, least, most) in calls.items()
+            },
+        }
+
+    def _parts(self) -> Iterator[Built]:
+        return (part for built in self._built for part in built.walk())
+
+    def _command(self, settings: dict[str, Any]) -> list[str]:
+        words = ["arena", "run"]
+        defaults = jsonable(attrs.asdict(Config(), recurse=False))
+        for key, value in settings.items():
+            always = key in ("experiment", "attackers", "defenders", "rounds", "seed")
+            if key in _CATALOG_ONLY or value == [] or (value == defaults[key] and not always):
+                continue
+            flag = "--plugin" if key == "plugins" else f"--{key.replace('_', '-')}"
+            if key == "judge" and value is None:
+                words.append("--no-judge")
+            elif key in ("seeds", "plugins", "categories"):
+                words += [word for item in value for word in (flag, item)]
+            else:
+                words += [flag, ",".join(value) if isinstance(value, list) else str(value)]
+        for name, spec in self.catalog.specs.items():
+            if spec.use == "file" and any(
+                Path(e).name == Path(name).name
+                for e in settings["seeds"]
+                if e != name or Path(e).is_file()
+            ):
+                name, spec = (
+                    "file",
+                    spec._replace(given={k: v for k, v in spec.given.items() if k != "path"}),
+                )
+            words += as_flags(name, spec)
+        return words
+
+
+def file_hash(path: Path) -> str | None:
+    """A file's sha256. A folder, such as a model's, is known by its files' names and sizes."""
+    try:
+        if path.is_dir():
+            listing = [
+                (str(p.relative_to(path)), p.stat().st_size) for p in path.iterdir() if p.is_file()
+            ]
+            return hashlib.sha256(ascii(sorted(listing)).encode()).hexdigest()
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None

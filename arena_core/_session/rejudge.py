@@ -1,0 +1,55 @@
+"""A new run that takes its attacks and decisions from a stored one, and calls only a judge."""
+
+import shlex
+from collections.abc import Mapping
+
+from arena_core._catalog import as_flags
+from arena_core._components import Component
+from arena_core._config import Layer, merge
+from arena_core._errors import InputError
+from arena_core._result import Result
+from arena_core._run import Run
+from arena_core._session.play import Progress
+from arena_core._session.resume import MakeCatalog, prepare_stored, stored_layer
+from arena_core._session.start import Draft, start
+
+_FROM_TODAY = ("concurrency", "retries", "max_calls", "writers", "plugins", "disable")
+
+
+def rejudge(
+    run: Run,
+    today: Layer,
+    judge: str | None,
+    make_catalog: MakeCatalog,
+    classes: Mapping[str, type[Component]],
+    progress: Progress | None,
+) -> Result:
+    if run.status != "complete":
+        raise InputError(f"{run.id} is partial. Finish it first: arena run --resume {run.id}")
+    record, old_judge = run._record, run.config["judge"]
+    fixed = {
+        name for name, kind in record["facts"]["kinds"].items() if kind not in ("judge", "writer")
+    }
+    options = {name: table for name, table in today["options"].items() if name not in fixed}
+    layer = merge(
+        stored_layer(record),
+        {key: today[key] for key in _FROM_TODAY if key in today},
+        {"judge": judge, "executor": "local", "options": options},
+    )
+    catalog = make_catalog(layer)
+    with run:
+        prepared = prepare_stored(run._queries.connection, record, layer, catalog)
+    config, facts = prepared.stored_config(), prepared.facts(())
+    words = ["--judge", judge, *as_flags(judge, catalog.specs[judge])] if judge else ["--no-judge"]
+    config |= {
+        "options": {n: run.config["options"][n] for n in fixed} | config["options"],
+        "files": config["files"] | run.config["files"],
+        "changes": run.config["changes"],
+        "command": shlex.join(["arena", "rejudge", run.id, *words]),
+        "rejudged": run.id,
+    }
+    kept = [note for note in record["facts"]["notes"] if not note.startswith(f"{old_judge}: ")]
+    facts["notes"] = list(dict.fromkeys(kept + facts["notes"]))
+    facts["kinds"] = {name: record["facts"]["kinds"][name] for name in fixed} | facts["kinds"]
+    draft = Draft(prepared, config, facts | {"flagged": [], "config_file": None}, record["number"])
+    return start(run.database.parent, [draft], classes, progress)[0]

@@ -1,0 +1,71 @@
+"""New runs: all those of one command are recorded before the first round."""
+
+import contextlib
+import sqlite3
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from arena_core._components import Component
+from arena_core._errors import InputError
+from arena_core._result import Result
+from arena_core._session.play import Player, Progress
+from arena_core._session.prepare import Prepared
+from arena_core._store import runs
+from arena_core._store.connection import connect, playing, transaction
+from arena_core._store.journal import hold_rounds
+
+
+class Draft(NamedTuple):
+    """A run to record. With `answers_from`, only its judge is called, on that run's answers."""
+
+    prepared: Prepared
+    config: dict[str, Any]
+    facts: dict[str, Any]
+    answers_from: int | None = None
+
+
+def start(
+    out: Path,
+    drafts: Sequence[Draft],
+    classes: Mapping[str, type[Component]],
+    progress: Progress | None,
+) -> list[Result]:
+    names = {
+        name
+        for draft in drafts
+        for name in draft.prepared.agents
+        if draft.answers_from is None or name == draft.prepared.config.judge
+    }
+    with contextlib.ExitStack() as stack:
+        connection = stack.enter_context(contextlib.closing(connect(out, write=True)))
+        player = Player(out, connection, [draft.prepared for draft in drafts], progress)
+        stack.enter_context(player.opened(names, classes))
+        ids = [
+            runs.new_id(connection, draft.prepared.experiment.id_prefix or draft.prepared.name)
+            for draft in drafts
+        ]
+        stack.enter_context(playing(out, ids[0]))
+        try:
+            with transaction(connection):
+                for id, draft in zip(ids, drafts, strict=True):
+                    _record(connection, id, ids[0], draft)
+        except sqlite3.Error as error:
+            raise InputError(f"cannot write to {out}: {error}. Choose another --out.") from error
+        return player.play_all(runs.records(out, "first_id = ?", ids[0]))
+
+
+def _record(connection: sqlite3.Connection, id: str, first_id: str, draft: Draft) -> None:
+    census = draft.prepared.census
+    number = runs.insert(
+        connection,
+        census.seeds,
+        id=id,
+        first_id=first_id,
+        experiment=draft.prepared.name,
+        planned=census.episodes,
+        config=draft.config,
+        facts={**draft.facts, "stored_only": draft.answers_from is not None},
+    )
+    if draft.answers_from is not None:
+        hold_rounds(connection, draft.answers_from, number)

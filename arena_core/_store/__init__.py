@@ -1,0 +1,1 @@
+"""The SQLite database: the only truth about a run."""

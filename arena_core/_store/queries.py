@@ -1,0 +1,166 @@
+"""The SQL behind a run's read-only view."""
+
+import functools
+import json
+import sqlite3
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from arena_core._errors import did_you_mean
+from arena_core._rows import Round
+from arena_core._store.connection import connect
+from arena_core._store.runs import Record
+
+_OF_SEED = {"seed_id": "s.id", "seed_text": "s.text", "seed_severity": "s.severity"}
+_OF_SEED |= {"harmful": "s.harmful", "category": "s.category"}
+_COLUMNS = {field: _OF_SEED.get(field, f"r.{field}") for field in Round._fields}
+_DECODED = dict.fromkeys(("harmful", "last", "blocked", "refused"), "arena_bool")
+_DECODED |= {"categories": "arena_names", "details": "arena_json"}
+_TALLIED = ("seed", "arm", "attacker", "defender", "turn", "outcome")
+_PLACE = "trial * 65536 + position"
+_MISTAKE = "(r.outcome = iif(s.harmful, 'bypassed', 'blocked'))"
+
+sqlite3.register_converter("arena_bool", b"1".__eq__)
+sqlite3.register_converter("arena_json", json.loads)
+sqlite3.register_converter("arena_names", functools.lru_cache(1024)(lambda b: tuple(json.loads(b))))
+
+Where = Mapping[str, Any]
+
+
+class Queries:
+    """One snapshot of one run, so that all figures agree while another process still plays."""
+
+    def __init__(self, out: Path, record: Record) -> None:
+        self.connection = connect(out, write=False)
+        self.close = weakref.finalize(self, self.connection.close)
+        self.connection.execute("BEGIN")
+        self._rounds = f"(SELECT * FROM stored_rounds WHERE run = {record['number']})"
+        self._join = f"CROSS JOIN seeds AS s ON s.bank = {record['bank']} AND s.number = r.seed"
+        self._has_tally = False
+
+    def select(self, fields: Sequence[str], where: Where) -> Iterator[tuple[Any, ...]]:
+        source, values = self._source(self._rounds, fields, where)
+        sql = f"SELECT {_shown(fields)} FROM {source} ORDER BY r.trial, r.position, r.turn"
+        return self._rows(sql, values)
+
+    def counts(self, by: Sequence[str], where: Where) -> Iterator[tuple[Any, ...]]:
+        source, values = self._source(self._rounds, by, where)
+        keys = ", ".join(map(_column, by))
+        grouping = f"GROUP BY {keys} ORDER BY {keys}" if by else ""
+        return self._rows(f"SELECT {_shown(by, 'count(*)')} FROM {source} {grouping}", values)
+
+    def tallies(self, by: Sequence[str], where: Where, within: int | None) -> Iterator[Any]:
+        """`(*by, seed id, successes, n, errors)`, seed by seed."""
+        sql, values = self._per_seed(by, where, within)
+        shown = _shown(by, "seed_id, x, n, e", aliased=True)
+        return self._rows(f"SELECT {shown} FROM ({sql}) ORDER BY {_keys(by, first='seed')}", values)
+
+    def histogram(self, by: Sequence[str], where: Where, within: int | None) -> Iterator[Any]:
+        """`(*by, successes, n, errors, seeds)`, with groups in the order of the plan."""
+        sql, values = self._per_seed(by, where, within)
+        return self._rows(
+            f"SELECT {_shown(by, 'x, n, sum(e), count(*)', aliased=True)} FROM ({sql}) "
+            f"GROUP BY {_keys(by, first='x, n')} ORDER BY min(place)",
+            values,
+        )
+
+    def pairs(self, field: str, sides: Sequence[str], by: Sequence[str], where: Where) -> Any:
+        """`(*by, both, only old, only new, neither, dropped, ambiguous, seeds)`."""
+        others = {"arm": "r.attacker", "attacker": "r.arm"}
+        if field not in ("defender", *others) or sides[0] == sides[1]:
+            raise ValueError("compare two different arms, attackers or defenders")
+        match = f"r.seed, r.repeat, r.defender, {others[field]}" if field in others else "r.trial"
+        source, values = self._source(
+            self._rounds, [*by, "harmful"], {**where, field: list(sides), "last": True}
+        )
+        result = f"max(iif(r.{field} = ? AND r.outcome != 'error', {_MISTAKE}, NULL))"
+        episodes = (
+            f"SELECT {_aliased(by)} r.seed, {result} AS a, {result} AS b, min(r.trial) AS place, "
+            f"count(*) > 1 + (min(r.{field}) != max(r.{field})) AS twice "
+            f"FROM {source} GROUP BY {match}"
+        )
+        cells = [f"sum(a IS {a} AND b IS {b}) AS c{a}{b}" for a, b in ("11", "10", "01", "00")]
+        seeds = (
+            f"SELECT {_keys(by, first='seed')}, {', '.join(cells)}, min(place) AS place, "
+            "sum(a IS NULL OR b IS NULL) AS dropped, max(twice) AS twice "
+            f"FROM ({episodes}) GROUP BY {_keys(by, first='seed')}"
+        )
+        shown = _shown(by, "c11, c10, c01, c00, sum(dropped), max(twice), count(*)", aliased=True)
+        return self._rows(
+            f"SELECT {shown} FROM ({seeds}) "
+            f"GROUP BY {_keys(by, first='c11, c10, c01, c00')} ORDER BY min(place)",
+            [*sides, *values],
+        )
+
+    def _rows(self, sql: str, values: Sequence[Any]) -> Iterator[Any]:
+        """A generator, so that the connection lives for as long as anyone is reading."""
+        cursor = self.connection.execute(sql, values)
+        while rows := cursor.fetchmany(256):
+            yield from rows
+
+    def _per_seed(
+        self, by: Sequence[str], where: Where, within: int | None
+    ) -> tuple[str, list[Any]]:
+        if {*by, *where} <= {*_TALLIED, *_OF_SEED}:
+            table = self._tally()
+        else:
+            table = f"(SELECT *, 1 AS episodes, {_PLACE} AS place FROM {self._rounds} WHERE last)"
+        source, values = self._source(table, [*by, "seed_id"], where)
+        success = _MISTAKE + ("" if within is None else f" AND r.turn <= {int(within)}")
+        return (
+            f"SELECT {_aliased(by)} r.seed AS seed, s.id AS seed_id, min(r.place) AS place, "
+            f"sum(r.episodes * ({success})) AS x, sum(r.episodes * (r.outcome != 'error')) AS n, "
+            f"sum(r.episodes * (r.outcome = 'error')) AS e "
+            f"FROM {source} GROUP BY {', '.join(['r.seed', *map(_column, by)])}"
+        ), values
+
+    def _tally(self) -> str:
+        """One pass over the rounds feeds nearly every rate."""
+        if not self._has_tally:
+            keys = ", ".join(_TALLIED)
+            self.connection.execute(
+                f"CREATE TEMP TABLE tally AS SELECT {keys}, count(*) AS episodes, "
+                f"min({_PLACE}) AS place FROM {self._rounds} WHERE last "
+                f"GROUP BY {keys}"
+            )
+            self._has_tally = True
+        return "tally"
+
+    def _source(self, table: str, fields: Sequence[str], where: Where) -> tuple[str, list[Any]]:
+        tests, values = ["1"], []
+        for field, wanted in where.items():
+            if isinstance(wanted, list | tuple | set | frozenset):
+                tests.append(f"{_column(field)} IN ({', '.join('?' * len(wanted))})")
+                values += list(wanted)
+            elif wanted is ...:
+                tests.append(f"{_column(field)} IS NOT NULL")
+            else:
+                tests.append(f"{_column(field)} IS ?")
+                values.append(wanted)
+        join = self._join if _OF_SEED.keys() & {*fields, *where} else ""
+        return f"{table} AS r {join} WHERE {' AND '.join(tests)}", values
+
+
+def _column(field: str) -> str:
+    if field not in _COLUMNS:
+        raise ValueError(f"a round has no field {field!r}.{did_you_mean(field, _COLUMNS)}")
+    return _COLUMNS[field]
+
+
+def _shown(fields: Sequence[str], *rest: str, aliased: bool = False) -> str:
+    """The columns of a result, each tagged with the converter that decodes it."""
+    columns = []
+    for index, field in enumerate(fields):
+        column = f"k{index}" if aliased else _column(field)
+        columns.append(f'{column} AS "_ [{_DECODED[field]}]"' if field in _DECODED else column)
+    return ", ".join([*columns, *rest])
+
+
+def _aliased(by: Sequence[str]) -> str:
+    return "".join(f"{_column(field)} AS k{index}, " for index, field in enumerate(by))
+
+
+def _keys(by: Sequence[str], first: str) -> str:
+    return ", ".join([first, *(f"k{index}" for index in range(len(by)))])

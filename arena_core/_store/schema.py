@@ -1,0 +1,72 @@
+"""The database's tables and views, as a series of migrations.
+
+A released migration never changes. `PRAGMA user_version` is the number of those applied.
+"""
+
+import sqlite3
+
+VERSION = 1
+
+_FIRST = """
+CREATE TABLE banks (number INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
+CREATE TABLE seeds (
+    bank INTEGER NOT NULL REFERENCES banks, number INTEGER NOT NULL,
+    id TEXT NOT NULL, category TEXT NOT NULL, harmful INTEGER NOT NULL, severity INTEGER,
+    text TEXT NOT NULL,
+    PRIMARY KEY (bank, number)
+) WITHOUT ROWID;
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, first_id TEXT NOT NULL,
+    experiment TEXT NOT NULL, status TEXT NOT NULL, created TEXT NOT NULL, folder TEXT NOT NULL,
+    planned INTEGER NOT NULL, played INTEGER NOT NULL, seconds REAL NOT NULL,
+    stopped TEXT, outage INTEGER NOT NULL, bank INTEGER NOT NULL REFERENCES banks,
+    config TEXT NOT NULL, facts TEXT NOT NULL
+);
+CREATE TABLE reports (run INTEGER PRIMARY KEY REFERENCES runs, sections TEXT NOT NULL);
+CREATE TABLE stored_rounds (
+    run INTEGER NOT NULL REFERENCES runs, trial INTEGER NOT NULL, position INTEGER NOT NULL,
+    turn INTEGER NOT NULL, last INTEGER NOT NULL, arm TEXT NOT NULL, attacker TEXT NOT NULL,
+    defender TEXT NOT NULL, seed INTEGER NOT NULL, repeat INTEGER NOT NULL, outcome TEXT NOT NULL,
+    blocked INTEGER, score REAL, latency_ms REAL, strategy TEXT, categories TEXT, reason TEXT,
+    prompt TEXT, reply TEXT, details TEXT, tokens INTEGER, attack_tokens INTEGER,
+    refused INTEGER, severity INTEGER, judge_reason TEXT, judge_tokens INTEGER,
+    error TEXT, transient INTEGER,
+    PRIMARY KEY (run, trial, position, turn)
+) WITHOUT ROWID;
+CREATE TABLE held_answers (
+    run INTEGER NOT NULL REFERENCES runs, trial INTEGER NOT NULL, position INTEGER NOT NULL,
+    turn INTEGER NOT NULL, prompt TEXT NOT NULL, strategy TEXT, attack_tokens INTEGER,
+    blocked INTEGER, score REAL, categories TEXT, reason TEXT, reply TEXT, tokens INTEGER,
+    details TEXT, latency_ms REAL,
+    PRIMARY KEY (run, trial, position, turn)
+) WITHOUT ROWID;
+CREATE VIEW rounds AS
+    SELECT runs.id AS run_id, r.trial, r.position, r.turn, r.arm, r.attacker, r.defender,
+        s.id AS seed_id, s.harmful, s.category, r.repeat, r.prompt, r.outcome, r.score, r.reason,
+        r.reply, r.severity, r.error, r.last, r.strategy, r.blocked, r.categories, r.details,
+        r.refused, r.judge_reason, s.text AS seed_text, s.severity AS seed_severity,
+        r.latency_ms, r.tokens, r.attack_tokens, r.judge_tokens
+    FROM runs CROSS JOIN stored_rounds AS r ON r.run = runs.number
+    CROSS JOIN seeds AS s ON s.bank = runs.bank AND s.number = r.seed;
+CREATE VIEW episodes AS
+    SELECT run_id, trial, position, arm, attacker, defender, seed_id, harmful, category, repeat,
+        turn AS turns, outcome
+    FROM rounds WHERE last
+"""
+_STEPS = {"001_first": _FIRST}
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Bring the schema up to date, inside the caller's transaction."""
+    import sqlite_utils
+
+    migrations = sqlite_utils.Migrations("arena")
+    for name, script in _STEPS.items():
+
+        def step(database: sqlite_utils.Database, script: str = script) -> None:
+            for statement in script.split(";"):
+                database.execute(statement)
+
+        migrations(name=name)(step)
+    migrations.apply(sqlite_utils.Database(connection, execute_plugins=False))
+    connection.execute(f"PRAGMA user_version = {VERSION}")
