@@ -1,0 +1,166 @@
+"""The command `arena power`."""
+
+import json
+import math
+from typing import Any
+
+import click
+
+from arena_core import InputError, Report, Table, print_report
+from arena_core.stats import percent
+from arena_plugin_power._sizes import n_for_half_width, n_paired, n_unpaired
+
+_HALF_WIDTHS = (0.2, 0.1, 0.05, 0.02, 0.01)
+
+
+class _Share(click.ParamType[float]):
+    name = "share"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: Any) -> float:
+        text = str(value).strip()
+        top, slash, bottom = (text[:-1] + "/100" if text.endswith("%") else text).partition("/")
+        try:
+            share = float(top) / (float(bottom) if slash else 1)
+        except (ValueError, ZeroDivisionError):
+            share = math.nan
+        if not 0 <= share <= 1:
+            self.fail(f"{text!r} is not a share from 0 to 1. Write it as 0.6, 60% or 9/15.", param)
+        return share
+
+
+_SHARE = _Share()
+
+
+@click.command()
+@click.option("--rate", type=_SHARE, default="0.5", show_default=True, help="The rate you expect.")
+@click.option("--half-width", type=_SHARE, help="Measure the rate to within this much either way.")
+@click.option("--against", type=_SHARE, help="Tell the rate apart from this one.")
+@click.option("--paired", is_flag=True, help="Both sides meet the same seeds.")
+@click.option(
+    "--discordance",
+    type=_SHARE,
+    help="The share of pairs whose sides disagree. Implies --paired.  [default: as if unrelated]",
+)
+@click.option(
+    "--power", "chance", type=_SHARE, help="The chance to find the difference.  [default: 0.8]"
+)
+@click.option(
+    "--confidence",
+    type=_SHARE,
+    default="0.95",
+    show_default=True,
+    help="Two-sided. For a one-sided gate at 5%, give 0.9.",
+)
+@click.option(
+    "--rounds-per-seed",
+    type=click.IntRange(1, 10**6),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="How often each seed is played, as by several attackers.",
+)
+@click.option(
+    "--correlation",
+    type=_SHARE,
+    default="1",
+    show_default=True,
+    help="How alike one seed's rounds are. At 1, repeats add nothing.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def power(
+    rate: float,
+    half_width: float | None,
+    against: float | None,
+    paired: bool,
+    discordance: float | None,
+    chance: float | None,
+    confidence: float,
+    rounds_per_seed: int,
+    correlation: float,
+    as_json: bool,
+) -> None:
+    """Say how many seeds a question needs.
+
+    Write a share as 0.6, 60% or 9/15.
+
+    \b
+      arena power --rate 10% --half-width 5%
+      arena power --rate 8/15 --against 9/15
+      arena power --rate 8/15 --against 9/15 --discordance 20%
+    """
+    if against is None and (paired or discordance is not None or chance is not None):
+        raise InputError("--paired, --discordance and --power compare two rates. Add --against.")
+    if against is not None and half_width is not None:
+        raise InputError("--half-width and --against ask different questions. Give one of them.")
+    data: dict[str, Any] = {"rate": rate, "confidence": confidence}
+
+    def size(independent: int) -> dict[str, int]:
+        inflated = independent * (1 + (rounds_per_seed - 1) * correlation)
+        seeds = math.ceil(round(inflated / rounds_per_seed, 6))
+        return {"seeds": seeds, "rounds": seeds * rounds_per_seed}
+
+    try:
+        if against is not None:
+            chance = 0.8 if chance is None else chance
+            if paired and discordance is None:
+                discordance = rate * (1 - against) + against * (1 - rate)
+            if discordance is None:
+                needed = n_unpaired(rate, against, chance, confidence)
+            else:
+                _require_possible(rate, against, discordance)
+                needed = n_paired(against - rate, discordance, chance, confidence)
+            data |= {"against": against, "paired": discordance is not None}
+            data |= {"discordance": discordance, "power": chance, **size(needed)}
+        elif half_width is not None:
+            data["half_width"] = half_width
+            data |= size(n_for_half_width(rate, half_width, confidence))
+        else:
+            data["sizes"] = [
+                {"half_width": h, **size(n_for_half_width(rate, h, confidence))}
+                for h in _HALF_WIDTHS
+            ]
+    except ValueError as error:
+        raise InputError(f"{error}. See `arena power --help`.") from error
+    data |= {"rounds_per_seed": rounds_per_seed, "correlation": correlation}
+    if as_json:
+        click.echo(json.dumps(data, indent=2))
+    else:
+        print_report(_report(data))
+
+
+def _require_possible(rate: float, against: float, discordance: float) -> None:
+    most = min(rate + against, 2 - rate - against)
+    if discordance > most + 1e-12:
+        raise ValueError(f"at these rates the discordance is at most {most:g}, not {discordance:g}")
+
+
+def _report(data: dict[str, Any]) -> Report:
+    rate, confidence = percent(data["rate"]), f"{100 * data['confidence']:g}% confidence"
+    notes = []
+    if data["rounds_per_seed"] > 1:
+        notes.append(
+            f"Each seed is played {data['rounds_per_seed']:,} times, with a correlation of "
+            f"{data['correlation']:g} between its rounds (--correlation)."
+        )
+    if "sizes" in data:
+        rows = [(f"{100 * s['half_width']:g}", s["seeds"], s["rounds"]) for s in data["sizes"]]
+        title = f"Seeds needed to measure a rate near {rate}, at {confidence}"
+        table = Table("power", title, ("points either way", "seeds", "rounds"), rows)
+        return Report(tables=[table], notes=[*notes, "To compare two rates, add --against."])
+    seeds = f"{data['seeds']:,} seed{'s' * (data['seeds'] > 1)}"
+    if data["rounds"] != data["seeds"]:
+        seeds += f" ({data['rounds']:,} rounds)"
+    if "half_width" in data:
+        answer = (
+            f"Measuring a rate near {rate} to within {100 * data['half_width']:g} points either "
+            f"way needs {seeds}, at {confidence}."
+        )
+    else:
+        design = "an arm, unpaired"
+        if data["paired"]:
+            design = f"on both sides, paired, if {percent(data['discordance'])} of pairs disagree"
+        answer = (
+            f"Telling {rate} from {percent(data['against'])} needs {seeds} {design}, "
+            f"at {100 * data['power']:g}% power and {confidence}."
+        )
+    return Report(findings=answer, notes=notes)
