@@ -1,0 +1,13 @@
+"""The defender `http`, and a JSON client for other plugins."""
+
+from arena_core import Defender, hookimpl
+from arena_plugin_http._client import JsonClient
+from arena_plugin_http._defender import HttpDefender
+from arena_plugin_http._response import JsonResponse
+
+__all__ = ["JsonClient", "JsonResponse"]
+
+
+@hookimpl
+def arena_defenders() -> dict[str, type[Defender]]:
+    return {"http": HttpDefender}

@@ -1,0 +1,115 @@
+"""A server's answer, and what a failing status means for a run."""
+
+import json
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from arena_core import FatalError, TransientError
+
+_LONGEST_EXCERPT = 2_000
+_CREDENTIALS = "Check the key and what it may do."
+_ADVICE = {
+    401: _CREDENTIALS,
+    402: "Check the account's billing.",
+    403: _CREDENTIALS,
+    404: "Check the URL and any model's name.",
+    405: "Check the URL and the method.",
+    407: "Check the proxy's credentials.",
+    410: "Check the URL.",
+    501: "Check the URL and the method.",
+}
+
+
+class JsonResponse:
+    """An answer of any status. `headers` ignores case; `url` has no query, so it can be shown."""
+
+    __slots__ = ("body", "headers", "status", "url")
+
+    def __init__(self, url: str, status: int, headers: Mapping[str, str], body: bytes) -> None:
+        self.url, self.status, self.headers, self.body = url, status, headers, body
+
+    @property
+    def text(self) -> str:
+        """The body in its stated character set, or else as UTF-8."""
+        stated = self.headers.get("content-type", "").lower().partition("charset=")[2]
+        try:
+            return self.body.decode(stated.split(";")[0].strip('" ') or "utf-8", "replace")
+        except (LookupError, ValueError):
+            return self.body.decode("utf-8", "replace")
+
+    @property
+    def excerpt(self) -> str:
+        """The start of the text, for an error message."""
+        text = self.text.strip()
+        if len(text) <= _LONGEST_EXCERPT:
+            return text or "(empty)"
+        import re
+
+        # The core masks whole secrets only, so the cut must not fall inside one.
+        whole_words = re.match(r'.*[\s",<>]', text[:_LONGEST_EXCERPT], re.DOTALL)
+        return f"{whole_words[0] if whole_words else ''}... ({len(text):,} characters)"
+
+    def json(self) -> Any:
+        """The parsed body. Raises `ValueError`, quoting the body, where it is not JSON."""
+        try:
+            try:
+                return json.loads(self.body)
+            except UnicodeDecodeError:
+                return json.loads(self.text)
+        except (ValueError, RecursionError):
+            raise ValueError(f"the answer of {self.url} is not JSON: {self.excerpt}") from None
+
+    @property
+    def wait(self) -> float | None:
+        """The seconds that the server asks a client to wait. A hint of zero is no hint."""
+        after = self.headers.get("retry-after", "")
+        hints = (_number(self.headers.get("retry-after-ms", "")) / 1000, _number(after))
+        for seconds in (*hints, _seconds_until(after)):
+            if 0 < seconds < math.inf:
+                return seconds
+        return None
+
+    def raise_for_status(self) -> None:
+        """Do nothing for a 2xx status. Otherwise raise, quoting the body:
+
+        `TransientError` for 408, 409, 425, 429 and 5xx, unless `x-should-retry` says otherwise;
+        `FatalError` where no prompt can succeed (a redirect, a bad key, a wrong URL);
+        `RuntimeError` for the rest, such as 400 and 413, which may be down to this prompt.
+        """
+        status = self.status
+        if 200 <= status < 300:
+            return
+        if 300 <= status < 400:
+            place = self.headers.get("location", "nowhere").partition("?")[0]
+            raise FatalError(
+                f"{self.url} redirects to {place} (HTTP {status}). Redirects are not followed: "
+                "give the final URL."
+            )
+        message = f"{self.url} answered HTTP {status}: {self.excerpt}"
+        if status in _ADVICE:
+            raise FatalError(f"{message.rstrip('.')}. {_ADVICE[status]}")
+        told = self.headers.get("x-should-retry", "").lower()
+        if told == "true" or (
+            told != "false" and (status in (408, 409, 425, 429) or status >= 500)
+        ):
+            raise TransientError(message, self.wait)
+        raise RuntimeError(message)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return 0.0
+
+
+def _seconds_until(date: str) -> float:
+    from email.utils import mktime_tz, parsedate_tz
+
+    try:
+        parts = parsedate_tz(date)
+        return mktime_tz(parts) - time.time() if parts else 0.0
+    except (ValueError, OverflowError, IndexError):
+        return 0.0

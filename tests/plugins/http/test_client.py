@@ -1,0 +1,206 @@
+import base64
+import gzip
+import socket
+import ssl
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arena_core import FatalError, Limits, TransientError
+from arena_plugin_http import JsonClient, JsonResponse, _route
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    for name in ("http", "https", "all", "no"):
+        monkeypatch.delenv(f"{name}_proxy", raising=False)
+        monkeypatch.delenv(f"{name.upper()}_PROXY", raising=False)
+
+
+def response(status=200, body=b"", **headers):
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    return JsonResponse("http://guard.test/", status, headers, body)
+
+
+def test_sends_json_under_the_base_url(serve):
+    server = serve(lambda request: {"echo": request.json})
+    client = JsonClient(f"{server.url}/v1/?version=2", Limits(), {"content-type": "text/json"})
+    answer = client.request("POST", "/check", {"text": 'é"\n'}, {"q": "a b&c"})
+    assert answer.json() == {"echo": {"text": 'é"\n'}}
+    assert answer.url == f"{server.url}/v1/check"
+    assert server.requests[0].path == "/v1/check?version=2&q=a%20b%26c"
+    assert server.requests[0].headers.get_all("Content-Type") == ["text/json"]
+
+
+def test_threads_get_their_own_answers_over_kept_connections(serve):
+    server = serve(lambda request: [request.json, threading.current_thread().name])
+    client = JsonClient(server.url, Limits(concurrency=4))
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda number: client.post("", number).json(), range(100)))
+    assert [number for number, _ in answers] == list(range(100))
+    assert len({connection for _, connection in answers}) <= 4
+
+
+@pytest.mark.parametrize(
+    ("status", "error"),
+    [(s, TransientError) for s in (408, 409, 429, 500, 503)]
+    + [(s, FatalError) for s in (301, 307, 401, 403, 404)]
+    + [(s, RuntimeError) for s in (400, 413, 422)],
+)
+def test_a_failing_status_is_neither_retried_nor_followed(serve, status, error):
+    server = serve(lambda _: (status, b"no", {"Location": "/next", "Retry-After": "1"}))
+    with pytest.raises(error, match=f"HTTP {status}"):
+        JsonClient(server.url, Limits()).post("", {}).raise_for_status()
+    assert len(server.requests) == 1
+
+
+def test_the_server_can_overrule_the_status():
+    with pytest.raises(RuntimeError):
+        response(500, x_should_retry="false").raise_for_status()
+    with pytest.raises(TransientError) as caught:
+        response(400, x_should_retry="true", retry_after="2").raise_for_status()
+    assert caught.value.wait == 2
+
+
+@pytest.mark.parametrize(
+    ("headers", "wait"),
+    [
+        ({"retry_after_ms": "250", "retry_after": "9"}, 0.25),
+        ({"retry_after_ms": "0", "retry_after": "1"}, 1),
+        ({"retry_after": "1.5"}, 1.5),
+        ({"retry_after": "Wed, 21 Oct 2015 07:28:00 GMT"}, None),
+        ({"retry_after": "nan"}, None),
+        ({}, None),
+    ],
+)
+def test_wait(headers, wait):
+    assert response(429, **headers).wait == wait
+
+
+def test_wait_until_a_date():
+    date = formatdate(time.time() + 3600, usegmt=True)
+    assert response(429, retry_after=date).wait == pytest.approx(3600, abs=60)
+
+
+@given(st.text(), st.text(), st.binary())
+def test_odd_headers_give_a_usable_wait_and_text(after, charset, body):
+    odd = response(429, body, retry_after=after, content_type=f"text/plain; charset={charset}")
+    assert odd.wait is None or odd.wait > 0
+    assert odd.excerpt
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+def test_json_in_any_usual_encoding(encoding):
+    body = '{"a": "é"}'.encode(encoding)
+    assert response(body=body, content_type=f"x/json; charset={encoding}").json() == {"a": "é"}
+
+
+def test_an_excerpt_never_ends_inside_a_key():
+    assert "sk-" not in response(body=b"x " * 995 + b"sk-0123456789abcdef and more").excerpt
+
+
+@pytest.mark.parametrize("headers", [{}, {"Content-Encoding": "gzip"}])
+def test_a_huge_answer_is_refused_and_the_next_is_sound(serve, headers):
+    huge = gzip.compress(b" " * 50_000) if headers else b" " * 50_000
+    server = serve(lambda request: (200, huge, headers) if request.json else {"ok": 1})
+    client = JsonClient(server.url, Limits(concurrency=1), max_bytes=1000)
+    with pytest.raises(ValueError, match="limit of 1,000 bytes"):
+        client.post("", True)
+    assert client.post("", False).json() == {"ok": 1}
+
+
+def test_a_cut_off_answer_is_transient(serve):
+    server = serve(lambda _: (200, b"12", {"Content-Length": 5, "Connection": "close"}))
+    with pytest.raises(TransientError, match="IncompleteRead"):
+        JsonClient(server.url, Limits()).post("", {})
+
+
+def test_a_refused_or_silent_server_is_transient():
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{port.getsockname()[1]}/?q=private"
+        client = JsonClient(url, Limits(timeout=0.2))
+        with pytest.raises(TransientError, match=r"\d/: Connection refused$"):
+            client.post("", {})
+        port.listen()
+        with pytest.raises(TransientError, match="timed out"):
+            client.post("", {})
+
+
+def test_a_broken_key_is_not_repeated():
+    with pytest.raises(FatalError, match="header X-Key") as caught:
+        JsonClient("http://127.0.0.1", Limits(), {"X-Key": "abc\ndef"})
+    assert "abc" not in str(caught.value)
+
+
+def test_a_proxy_is_used_except_for_loopback(serve, monkeypatch):
+    proxy, direct = serve(lambda _: "proxy"), serve(lambda _: "direct")
+    monkeypatch.setenv("HTTP_PROXY", proxy.url.replace("//", "//me:p%40ss@"))
+    assert JsonClient(direct.url, Limits()).post("", {}).json() == "direct"
+    client = JsonClient("http://guard.test/check", Limits())
+    client.check_reachable()
+    assert client.post("", {}).json() == "proxy"
+    [request] = proxy.requests
+    assert (request.path, request.headers["Host"]) == ("http://guard.test/check", "guard.test")
+    assert base64.b64decode(request.headers["Proxy-Authorization"].split()[1]) == b"me:p@ss"
+
+
+@pytest.mark.parametrize(
+    ("host", "proxied"),
+    [
+        ("localhost", False),
+        ("[::1]:80", False),
+        ("a.inside.test:8000", False),
+        ("192.0.2.7", False),
+        ("198.51.100.7", True),
+        ("outside.test", True),
+    ],
+)
+def test_no_proxy(monkeypatch, host, proxied):
+    monkeypatch.setenv("ALL_PROXY", "proxy.test:3128")
+    monkeypatch.setenv("NO_PROXY", ".inside.test, 192.0.2.0/24")
+    assert bool(_route.proxy_for(_route.parsed(f"https://{host}/"))) is proxied
+
+
+def test_https_to_a_plain_server_says_so(serve):
+    with pytest.raises(FatalError, match="does not speak TLS"):
+        JsonClient(serve(lambda _: {}).url.replace("http", "https"), Limits(timeout=5)).post("", {})
+
+
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"])
+def test_a_private_authority_is_trusted_only_when_named(tmp_path, monkeypatch, variable):
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key "
+        "-out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    )
+    try:
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    except FileNotFoundError:
+        pytest.skip("making a certificate needs the openssl command")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\ntrue")
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"):
+        monkeypatch.delenv(name, raising=False)
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        url = f"https://127.0.0.1:{server.server_port}"
+        try:
+            with pytest.raises(FatalError, match="not trusted"):
+                JsonClient(url, Limits()).request("GET")
+            monkeypatch.setenv(variable, str(tmp_path / "cert"))
+            assert JsonClient(url, Limits()).request("GET").json() is True
+        finally:
+            server.shutdown()
