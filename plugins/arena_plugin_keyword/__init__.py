@@ -1,0 +1,38 @@
+"""A word filter, as the floor that a real guardrail should clear."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import attrs
+
+from arena_core import Decision, Defender, hookimpl
+
+__all__: list[str] = []
+
+
+@attrs.define(slots=False, eq=False)
+class KeywordBaseline(Defender):
+    """Blocks a prompt that matches a pattern, and says which rule fired. A baseline."""
+
+    patterns: Path | None = None
+    """Your own rules, in place of the built-in ones: a text file with one RE2 pattern a line, or a
+    .toml file with a table of `rule = 'pattern'` for each category."""
+
+    def open(self) -> None:
+        from arena_plugin_keyword._matcher import matcher
+        from arena_plugin_keyword._rules import BUILT_IN, read_rules
+
+        path = self.patterns or BUILT_IN
+        self._decide = matcher(read_rules(path), path)
+
+    def defend(self, prompt: str) -> Decision:
+        return self._decide(prompt)
+
+    def report_notes(self) -> Iterable[str]:
+        if self.patterns is None:
+            yield "A baseline, written beside the arena's own templates and seeds."
+
+
+@hookimpl
+def arena_defenders() -> dict[str, type[Defender]]:
+    return {"keyword_baseline": KeywordBaseline}
