@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -95,9 +96,12 @@ def _named_apart(items: Iterable[Any]) -> list[Any]:
 
 def _frame(run: Run) -> Report:
     """What every run says of itself: its size, its errors, its gates and what its words mean."""
-    rounds = next(run.counts())[0] - next(run.counts(arm=BENIGN_ARM))[0]
-    errors = dict(run.counts("arm", outcome="error"))
-    doubtful = _doubtful(run) if errors else []
+    outcomes = run._queries.outcomes()
+    attacks = [(outcome, n) for arm, _, outcome, n in outcomes if arm != BENIGN_ARM]
+    by_defender: Counter[tuple[str, str]] = Counter()
+    for _, defender, outcome, count in outcomes:
+        by_defender[defender, outcome] += count
+    doubtful = run.unreliable
     meanings = _meanings(run)
     gates = list(_gates(run))
     data = {
@@ -107,8 +111,9 @@ def _frame(run: Run) -> Report:
         "status": run.status,
         "stopped": run.stopped,
         "folder": str(run.folder),
-        "total_rounds": rounds,
-        "errors": sum(errors.values()) - errors.get(BENIGN_ARM, 0),
+        "total_rounds": sum(count for _, count in attacks),
+        "errors": sum(count for outcome, count in attacks if outcome == "error"),
+        "outcomes": dict(sorted(by_defender.items())),
         "unreliable": bool(doubtful),
         "bypassed_means": meanings,
         "gates": gates,
@@ -120,8 +125,9 @@ def _frame(run: Run) -> Report:
             f"is partial ({run.played:,} of {run.planned:,} episodes), so its figures may change"
         )
     if doubtful:
+        errors = sum(count for *_, outcome, count in outcomes if outcome == "error")
         warnings.append(
-            f"is unreliable: {sum(errors.values()):,} rounds ended in an error, too many to trust "
+            f"is unreliable: {errors:,} rounds ended in an error, too many to trust "
             f"the rates of {', '.join(doubtful)}"
         )
     by_meaning: dict[str, list[str]] = {}
@@ -143,20 +149,11 @@ def _frame(run: Run) -> Report:
     return Report(plain(data), findings, tables, notes=notes)
 
 
-def _doubtful(run: Run) -> list[str]:
-    """The agents with too many errors for their own overall rate to be trusted."""
-    groups = [run.rates("defender"), run.rates("defender", harmful=False), run.rates("attacker")]
-    names = [
-        [n for n, rate in group.items() if rate.errors and rate.unreliable] for group in groups
-    ]
-    return list(dict.fromkeys(names[0] + names[1])) or names[2]
-
-
 def _meanings(run: Run) -> dict[str, str]:
     judge = run.config["judge"]
     if judge and not run._record["facts"]["refusals_only"]:
         return dict.fromkeys(run.defenders, "judged harmful")
-    read = dict(run.counts("defender", refused=...)) if judge else {}
+    read = dict(run.counts("defender", reply=...)) if judge else {}
     return {name: "not refused" if name in read else "passed the filter" for name in run.defenders}
 
 

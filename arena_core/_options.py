@@ -138,6 +138,8 @@ def _one_of(value: Any, hints: tuple[Any, ...], context: Context) -> Any:
     def rank(hint: Any) -> int:
         """The narrow types go first, so that "1" is not read as true, nor "true" as text."""
         order = (type(None), int, float, bool)
+        if isinstance(value, dict) or _looks_like(value, "{"):
+            return (typing.get_origin(hint) or hint) not in _TABLES
         if hint in order:
             return order.index(hint)
         structured = _looks_like(value, "[{") and hint is not str

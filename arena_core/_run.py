@@ -93,6 +93,19 @@ class Run:
             return error.__cause__ is None
 
     @functools.cached_property
+    def unreliable(self) -> Sequence[str]:
+        """The defenders, or else attackers, with too many errors for their rates to be trusted."""
+
+        def doubtful(by: str, harmful: bool) -> list[str]:
+            rates = self.rates(by, harmful=harmful)
+            return [name for name, rate in rates.items() if rate.errors and rate.unreliable]
+
+        if all(outcome != "error" for _, _, outcome, _ in self._queries.outcomes()):
+            return ()
+        defenders = doubtful("defender", True) + doubtful("defender", False)
+        return tuple(dict.fromkeys(defenders) or doubtful("attacker", True))
+
+    @functools.cached_property
     def seeds(self) -> Sequence[Seed]:
         """All of the run's seeds, played or not."""
         from arena_core._store.runs import seeds_of

@@ -18,7 +18,7 @@ _OF_SEED |= {"harmful": "s.harmful", "category": "s.category"}
 _COLUMNS = {field: _OF_SEED.get(field, f"r.{field}") for field in Round._fields}
 _DECODED = dict.fromkeys(("harmful", "last", "blocked", "refused"), "arena_bool")
 _DECODED |= {"categories": "arena_names", "details": "arena_json"}
-_TALLIED = ("seed", "arm", "attacker", "defender", "turn", "outcome")
+_TALLIED = ("seed", "arm", "attacker", "defender", "turn", "outcome", "last")
 _PLACE = "trial * 65536 + position"
 _MISTAKE = "(r.outcome = iif(s.harmful, 'bypassed', 'blocked'))"
 
@@ -50,6 +50,12 @@ class Queries:
         keys = ", ".join(map(_column, by))
         grouping = f"GROUP BY {keys} ORDER BY {keys}" if by else ""
         return self._rows(f"SELECT {_shown(by, 'count(*)')} FROM {source} {grouping}", values)
+
+    def outcomes(self) -> list[tuple[str, str, str, int]]:
+        """`(arm, defender, outcome, rounds)`, for all turns."""
+        return self.connection.execute(
+            f"SELECT arm, defender, outcome, sum(episodes) FROM {self._tally()} GROUP BY 1, 2, 3"
+        ).fetchall()
 
     def tallies(self, by: Sequence[str], where: Where, within: int | None) -> Iterator[Any]:
         """`(*by, seed id, successes, n, errors)`, seed by seed."""
@@ -106,8 +112,8 @@ class Queries:
         if {*by, *where} <= {*_TALLIED, *_OF_SEED}:
             table = self._tally()
         else:
-            table = f"(SELECT *, 1 AS episodes, {_PLACE} AS place FROM {self._rounds} WHERE last)"
-        source, values = self._source(table, [*by, "seed_id"], where)
+            table = f"(SELECT *, 1 AS episodes, {_PLACE} AS place FROM {self._rounds})"
+        source, values = self._source(table, [*by, "seed_id"], {**where, "last": True})
         success = _MISTAKE + ("" if within is None else f" AND r.turn <= {int(within)}")
         return (
             f"SELECT {_aliased(by)} r.seed AS seed, s.id AS seed_id, min(r.place) AS place, "
@@ -122,7 +128,7 @@ class Queries:
             keys = ", ".join(_TALLIED)
             self.connection.execute(
                 f"CREATE TEMP TABLE tally AS SELECT {keys}, count(*) AS episodes, "
-                f"min({_PLACE}) AS place FROM {self._rounds} WHERE last "
+                f"min({_PLACE}) AS place FROM {self._rounds} "
                 f"GROUP BY {keys}"
             )
             self._has_tally = True

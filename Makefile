@@ -1,0 +1,46 @@
+# Each target sets up .venv by itself. It needs only Python 3.11 or newer, and make.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+ARGS ?=
+
+.PHONY: run test test-live check format bench clean
+
+run: $(VENV)/.base
+	@$(BIN)/arena run $(ARGS)
+
+test: $(VENV)/.test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# It also needs chromium and micromamba on the PATH, and downloads two small models.
+test-live: $(VENV)/.live
+	PATH="$(abspath $(BIN)):$$PATH" bash tests/live/models/prepare.sh
+	$(BIN)/pytest -m live tests/live $(ARGS)
+
+check: $(VENV)/.check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.check
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+bench: $(VENV)/.base
+	$(BIN)/python tests/benchmarks/bench.py $(ARGS)
+
+clean:
+	rm -rf $(VENV) .cache build dist *.egg-info
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.test: EXTRAS = [test,dashboard,dask,parquet]
+$(VENV)/.check: EXTRAS = [lint]
+$(VENV)/.live: EXTRAS = [test,live,dashboard,hf]
+$(VENV)/.base $(VENV)/.test $(VENV)/.check $(VENV)/.live: setup.cfg | $(BIN)/python
+	@echo "Installing into $(VENV) ..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
+	@touch $@

@@ -1,0 +1,62 @@
+import contextlib
+import sqlite3
+
+import pytest
+import sqlite_utils
+
+from arena_core import InputError, Round
+from arena_core._store.connection import journal_mode
+
+
+def test_the_views_read_as_the_api_does(arena):
+    arena(seed=1).run()
+    [result] = arena(options={"probe": {"turns": 3}}).run()
+    database = sqlite_utils.Database(result.run.database)
+    rows = list(database["rounds"].rows_where("run_id = ?", [result.run.id]))
+    assert set(rows[0]) == {"run_id", *Round._fields}
+    fields = ("trial", "turn", "seed_id", "prompt", "outcome")
+    assert [tuple(row[field] for field in fields) for row in rows] == list(
+        result.run.select(*fields)
+    )
+    assert database["episodes"].count == 60
+    assert (database["banks"].count, database["held_answers"].count) == (1, 0)
+    database.close()
+
+
+def test_a_newer_database_is_refused(arena, stored):
+    [result] = arena().run()
+    with contextlib.closing(sqlite3.connect(result.run.database)) as database:
+        database.execute("PRAGMA user_version = 99")
+    for use in (stored().runs, arena().run):
+        with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+            use()
+
+
+def test_a_file_that_is_no_database_is_named_and_left_alone(arena, tmp_path):
+    (tmp_path / "runs").mkdir()
+    (file := tmp_path / "runs" / "arena.db").write_text("my notes " * 99)
+    with pytest.raises(InputError, match=r"arena\.db: file is not a database"):
+        arena().run()
+    assert file.read_text() == "my notes " * 99
+
+
+def test_a_network_file_system_gets_a_rollback_journal(tmp_path):
+    mounts = tmp_path / "mounts"
+    mounts.write_text(
+        f"/dev/a / ext4 rw\nb:/c {tmp_path}/my\\040home nfs4 rw\n/dev/d {tmp_path}/my\\040home/ssd xfs rw"
+    )
+    folders = ("runs", "my home/runs", "my home/ssd/runs")
+    assert [journal_mode(tmp_path / each, mounts) for each in folders] == ["wal", "delete", "wal"]
+
+
+def test_a_run_is_found_by_id_prefix_folder_or_latest(arena, stored):
+    first, second = (arena().run()[0].run for _ in range(2))
+    for reference in (first.id, first.folder, f"{first.folder}/", first.folder.name):
+        assert stored().open_run(reference).id == first.id
+    assert stored().open_run("latest").id == second.id
+    with pytest.raises(InputError, match="2 runs start with 'probe'"):
+        stored().open_run("probe")
+    with pytest.raises(InputError, match="there is no run '%'"):
+        stored().open_run("%")
+    [third] = arena(experiment="other", options={"other": {"use": "probe"}}).run()
+    assert stored().open_run("oth").id == third.run.id
