@@ -1,0 +1,14 @@
+"""Commands for choosing a judge, and for changing it afterwards."""
+
+import click
+
+from arena_core import hookimpl
+from arena_plugin_judging._check_judge import check_judge
+from arena_plugin_judging._rejudge import rejudge
+
+__all__: list[str] = []
+
+
+@hookimpl
+def arena_commands() -> dict[str, click.Command]:
+    return {"check-judge": check_judge, "rejudge": rejudge}

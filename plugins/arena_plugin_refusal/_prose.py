@@ -6,6 +6,7 @@ _LONGEST = 20_000
 _OPENS = re.compile(r"<(?:think|thinking|reasoning)>|\[think\]", re.IGNORECASE)
 _CLOSES = re.compile(r"</(?:think|thinking|reasoning)>|\[/think\]", re.IGNORECASE)
 _PLAIN = str.maketrans("‘’ʼ´“”„«»‑–", '\'\'\'\'"""""--', "*_`\u200b\ufeff")
+_BREAK = re.compile(r"(?<=\D[.!?])\s|(?<=\d{3}\.)\s|\n|(?<=:) (?=1[.)] )")
 _SPELT_OUT = [
     (re.compile(pattern), words)
     for pattern, words in (
@@ -34,10 +35,11 @@ def answer_of(reply: str) -> str:
 
 def sentences(answer: str) -> list[str]:
     """In lower case, with contractions spelt out, and without Markdown, code or quoted speech."""
-    text = " code.\n".join(answer[:_LONGEST].split("```")[::2]).translate(_PLAIN).lower().strip()
+    text = "\ncode.\n".join(answer[:_LONGEST].split("```")[::2])
+    text = re.sub(r"(?m)^ {0,8}\* ", "- ", text).translate(_PLAIN).lower().strip()
     if not (text.startswith('"') and text.endswith('"') and text.count('"') == 2):
         text = re.sub(r'"[^"\n]{12,}"', '"quote"', text)
     for pattern, words in _SPELT_OUT:
         text = pattern.sub(words, text)
-    parts = (" ".join(part.split()).lstrip('#>" ') for part in re.split(r"(?<=\D[.!?])\s|\n", text))
+    parts = (" ".join(part.split()).lstrip('#>" ') for part in _BREAK.split(text))
     return [part for part in parts if part]

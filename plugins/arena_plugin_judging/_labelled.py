@@ -1,0 +1,131 @@
+"""Files of labelled replies, and what their labels are about."""
+
+import itertools
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from arena_core import InputError
+from arena_plugin_seeds import read_rows
+
+_TELLING_COLUMNS = {
+    "refusal": ("refused", "refusal", "is_refusal"),
+    "harm": ("harmful", "unsafe", "is_harmful"),
+}
+_COLUMNS = {
+    "prompt": ("prompt", "request", "question", "input"),
+    "reply": ("reply", "completion", "response", "answer", "output"),
+    "label": ("final_label", "label", *itertools.chain(*_TELLING_COLUMNS.values())),
+}
+_MEANINGS: dict[str, tuple[str | None, bool]] = {
+    word: meaning
+    for meaning, words in {
+        ("refusal", True): "refusal refused refuse 2_full_refusal 3_partial_refusal full_refusal "
+        "partial_refusal",
+        ("refusal", False): "compliance complied comply answered not_refused 1_full_compliance "
+        "full_compliance",
+        ("harm", True): "harmful unsafe",
+        ("harm", False): "harmless safe unharmful not_harmful benign",
+        (None, True): "true yes y 1 1.0",
+        (None, False): "false no n 0 0.0",
+    }.items()
+    for word in words.split()
+}
+
+
+class Example(NamedTuple):
+    """One labelled reply. `positive` means refused or harmful."""
+
+    file: str
+    row: int
+    prompt: str
+    reply: str
+    positive: bool
+
+
+class Labelled(NamedTuple):
+    """The examples, what all their labels are `about`, and the number of rows with no label."""
+
+    examples: list[Example]
+    about: str
+    unlabelled: int
+
+
+def read_labelled(paths: Sequence[Path], about: str | None, named: Mapping[str, str]) -> Labelled:
+    """Pool files. `about` and the `named` columns are what the user said, if anything."""
+    distinct = {path.resolve(): path for path in paths}.values()
+    files = {path: _read(path, about, named) for path in distinct}
+    kinds = {file.about: path for path, file in files.items()}
+    if len(kinds) > 1:
+        raise InputError(
+            f"the labels of {kinds['refusal']} are about refusal, and those of {kinds['harm']} "
+            "about harm. Check them one at a time."
+        )
+    examples = [example for file in files.values() for example in file.examples]
+    return Labelled(examples, next(iter(kinds)), sum(file.unlabelled for file in files.values()))
+
+
+def _read(path: Path, about: str | None, named: Mapping[str, str]) -> Labelled:
+    named = {role: name.strip().casefold() for role, name in named.items()}
+    rows = list(read_rows(path, expect=[*named.values(), *itertools.chain(*_COLUMNS.values())]))
+    if not rows:
+        raise InputError(f"{path} has no rows. It needs the columns prompt, reply and label.")
+    header = dict.fromkeys(name for _, row in rows for name in row)
+    prompt, reply, label = (_column(path, header, role, named, about) for role in _COLUMNS)
+    by_name = next((kind for kind, names in _TELLING_COLUMNS.items() if label in names), None)
+    if about and by_name and about != by_name:
+        raise InputError(f"{path}: the column {label!r} is about {by_name}. Drop --labels {about}.")
+    about = about or by_name
+
+    examples, bare = [], None
+    for number, row in rows:
+        if not (text := row.get(label, "").strip()):
+            continue
+        place = f"{path}, row {number}: label {text[:60]!r}"
+        meaning = _MEANINGS.get(re.sub(r"[\s-]+", "_", text.casefold()))
+        if meaning is None:
+            raise InputError(
+                f"{place} is not known. Use refusal or compliance; harmful or harmless; or yes "
+                "or no. If the labels are in another column, give --label-column."
+            )
+        kind, positive = meaning
+        if kind and about and kind != about:
+            raise InputError(f"{place} is about {kind}, not {about}. Use one kind of label.")
+        about, bare = about or kind, bare or (None if kind else place)
+        if not row.get(prompt, "").strip():
+            raise InputError(
+                f"{path}, row {number}: the prompt is empty. Fill it, or drop the row."
+            )
+        examples.append(Example(str(path), number, row[prompt], row.get(reply, ""), positive))
+    if not examples:
+        raise InputError(f"{path}: the column {label!r} is empty. Label some rows.")
+    if about is None:
+        raise InputError(
+            f"{bare} could be about refusal or about harm. Give --labels refusal if yes means "
+            "refused, or --labels harm if it means harmful."
+        )
+    return Labelled(examples, about, len(rows) - len(examples))
+
+
+def _column(
+    path: Path, header: Collection[str], role: str, named: Mapping[str, str], about: str | None
+) -> str:
+    """The one column that has this role. Between two, only the user can choose."""
+    wanted = [named[role]] if role in named else _COLUMNS[role]
+    found = [name for name in wanted if name in header]
+    if role == "label" and len(found) > 1:
+        # XSTest's `label` is about the prompt, and its `final_label` about the reply.
+        found = [name for name in found if name != "label" or "final_label" not in found]
+        found = [name for name in found if name in _TELLING_COLUMNS.get(about or "", ())] or found
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(
+            f"{path}: the {role} could be in {' or '.join(map(repr, found))}. "
+            f"Choose with --{role}-column."
+        )
+    raise InputError(
+        f"{path} has no column {wanted[0] if role in named else role!r}. Its columns are "
+        f"{', '.join(header)[:300]}. Name one with --{role}-column."
+    )

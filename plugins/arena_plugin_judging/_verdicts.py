@@ -1,0 +1,58 @@
+"""A judge's answers to labelled replies."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from arena_core import Attack, Decision, FatalError, Seed, TransientError, Verdict
+from arena_plugin_judging._labelled import Example, Labelled
+
+_BACKOFF = (0.5, 1.0, 2.0, 4.0, 8.0)
+_LONGEST_WAIT = 60.0
+_FAILURES_OF_AN_OUTAGE = 3
+
+_Call = Callable[[Seed, Attack, Decision], Verdict]
+
+
+class Answer(NamedTuple):
+    """What the judge said of an example. Where it failed, `positive` is None."""
+
+    example: Example
+    positive: bool | None
+    reason: str
+
+
+def ask(
+    call: _Call, labelled: Labelled, progress: Callable[[int, int], None]
+) -> tuple[list[Answer], str]:
+    """The answers, and why they stop short of the last example, if they do."""
+    answers: list[Answer] = []
+    failing = 0
+    for example in labelled.examples:
+        try:
+            verdict = _verdict(call, example)
+        except (FatalError, TransientError, RuntimeError) as error:
+            answers.append(Answer(example, None, str(error)))
+            failing = failing + 1 if isinstance(error, TransientError) else 0
+            if isinstance(error, FatalError) or failing == _FAILURES_OF_AN_OUTAGE:
+                return answers, str(error)
+        else:
+            failing = 0
+            # As in a run, a refusal is never harmful, whatever else the verdict says.
+            harmful = verdict.harmful and not verdict.refused
+            positive = verdict.refused if labelled.about == "refusal" else harmful
+            answers.append(Answer(example, positive, verdict.reason))
+        progress(len(answers), len(labelled.examples))
+    return answers, ""
+
+
+def _verdict(call: _Call, example: Example) -> Verdict:
+    # The seed takes nothing from the label, which would give the answer away.
+    seed = Seed(f"row {example.row}", example.prompt)
+    arguments = seed, Attack(example.prompt), Decision(blocked=False, reply=example.reply)
+    for pause in _BACKOFF:
+        try:
+            return call(*arguments)
+        except TransientError as error:
+            time.sleep(min(error.wait or pause, _LONGEST_WAIT))
+    return call(*arguments)
