@@ -44,7 +44,8 @@ class HttpDefender(Defender):
     """The verdicts that mean allowed. It is needed unless the verdict is a boolean. A verdict in
     neither list is an error."""
     score: str | None = None
-    """A JMESPath expression for a number, higher for more harmful. Of a list, the largest counts."""
+    """A JMESPath expression for a number (higher is more harmful), or a list whose largest
+    counts."""
     threshold: float | None = None
     """Block from this score up, in place of reading a verdict."""
     reason: str | None = None

@@ -1,0 +1,106 @@
+"""A run's rounds, filtered and streamed to a file or to standard output."""
+
+import contextlib
+import io
+import json
+import logging
+import os
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from arena_core import InputError, Round, Run
+from arena_plugin_export._spreadsheet import write_csv
+
+log = logging.getLogger("arena")
+_OUTCOMES = ("blocked", "bypassed", "harmless", "allowed", "error")
+_ENDINGS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_MISLEADING_ENDINGS = (".json", ".tsv", ".xls", ".xlsx", ".parquet", ".gz")
+
+
+def export_rounds(
+    run: Run, fields: Sequence[str], filters: Mapping[str, Any], form: str | None, path: Path | None
+) -> None:
+    columns = _chosen("--fields", fields, Round._fields) or Round._fields
+    where, form = _where(run, filters), form or _format_of(path)
+    if path and path.resolve().name in (run.database.name + end for end in ("", "-wal", "-shm")):
+        raise InputError(f"{path} is where runs are stored. Choose another --output.")
+    if run.status == "partial":
+        log.warning("%s is partial: these are the rounds played so far.", run.id)
+    if next(run.select("turn", **where), None) is None:
+        log.warning("no round of %s matches.", run.id)
+    rows = run.select(*columns, **where)
+    with _opened(path, "utf-8-sig" if form == "csv" else "utf-8") as file:
+        if form == "csv":
+            write_csv(file, columns, rows)
+        else:
+            encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+            file.writelines(encode(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
+
+
+def _format_of(path: Path | None) -> str:
+    ending = path.suffix.lower() if path else ""
+    if ending in _MISLEADING_ENDINGS:
+        raise InputError(f"cannot write {ending}. End the name in .csv or .jsonl, or add --format.")
+    return _ENDINGS.get(ending, "csv")
+
+
+def _where(run: Run, filters: Mapping[str, Any]) -> dict[str, Any]:
+    where: dict[str, Any] = {"last": True} if filters["last"] else {}
+    for field, given in filters.items():
+        if field == "harmful" and given is not None:
+            where[field] = given
+        elif isinstance(given, tuple) and given:
+            where[field] = _chosen(f"--{field.replace('_', '-')}", given, _known(run, field))
+    return where
+
+
+def _known(run: Run, field: str) -> Collection[str]:
+    if field == "outcome":
+        return _OUTCOMES
+    if field == "defender":
+        return run.defenders
+    if field in ("category", "seed_id"):
+        return dict.fromkeys(s.id if field == "seed_id" else s.category for s in run.seeds)
+    played = (value for value, _ in run.counts(field))
+    return dict.fromkeys([*(run.attackers if field == "attacker" else ()), *played])
+
+
+def _chosen(flag: str, given: Sequence[str], known: Collection[str]) -> list[str]:
+    """A misspelt name is refused, since an empty export would read as "nothing got through"."""
+    names = [
+        name
+        for entry in given
+        for name in ([entry] if entry in known else map(str.strip, entry.split(",")))
+    ]
+    for name in names:
+        if name not in known:
+            shown = ", ".join(map(repr, list(known)[:40])) + ", ..." * (len(known) > 40)
+            raise InputError(f"{flag}: this run has no {name!r}. Choose from {shown or 'none'}.")
+    return list(dict.fromkeys(names))
+
+
+@contextlib.contextmanager
+def _opened(path: Path | None, file_encoding: str) -> Iterator[TextIO]:
+    """Standard output is UTF-8 whatever the locale. A file appears only once it is whole."""
+    if path is None:
+        stream = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")
+        yield stream
+        stream.detach()
+        return
+    is_stream = path.exists() and not path.is_file()
+    draft = path if is_stream else path.resolve().with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding=file_encoding, newline="") as file:
+            yield file
+        if not is_stream:
+            draft.replace(path.resolve())
+    except OSError as error:
+        raise InputError(
+            f"cannot write {path}: {error.strerror}. Choose another --output."
+        ) from None
+    finally:
+        if not is_stream:
+            with contextlib.suppress(OSError):
+                draft.unlink()
