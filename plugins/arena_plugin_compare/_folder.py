@@ -1,0 +1,135 @@
+"""A run read from results.json and rounds.jsonl, each checked against the other."""
+
+import codecs
+import json
+import operator
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from arena_core import InputError, read_text
+from arena_plugin_compare._saved import SavedRun
+
+FILES = ("results.json", "rounds.jsonl")
+FORMAT_VERSION = 1
+MAX_LINE = 64 << 20
+_MEND = "Copy the run's folder again, or rebuild it with `arena replay` where its database is."
+
+_RESULTS = {"run_id": str, "status": str, "unreliable": bool, "outcomes": dict, "config": dict}
+_ROUND: dict[str, type] = {"trial": int, "position": int, "turn": int, "harmful": bool}
+_ROUND |= dict.fromkeys(
+    ("defender", "outcome", "arm", "attacker", "seed_id", "category", "seed_text", "prompt"), str
+)
+_OUTCOMES = {
+    True: ("blocked", "bypassed", "harmless", "error"),
+    False: ("blocked", "allowed", "error"),
+}
+
+
+class InFolder(SavedRun):
+    def __init__(self, folder: Path) -> None:
+        self.files = self._results, self._rounds = [folder / name for name in FILES]
+        for path in self.files:
+            if not path.is_file():
+                inner = max(folder.glob(f"*/{FILES[0]}"), default=None)
+                hint = f"Did you mean {inner.parent}?" if inner else _MEND
+                raise InputError(
+                    f"{folder} has no {path.name}, so it cannot be read as a run. {hint}"
+                )
+        data = _read_results(self._results)
+        self.id, self.status, self.unreliable = data["run_id"], data["status"], data["unreliable"]
+        self.judge = data["config"].get("judge")
+        self.defenders = tuple(dict.fromkeys([*data["bypassed_means"], *data["outcomes"]]))
+        self._expected = Counter(
+            {
+                (defender, outcome): count
+                for defender, counts in data["outcomes"].items()
+                for outcome, count in counts.items()
+            }
+        )
+
+    def select(self, *fields: str) -> Iterator[tuple[Any, ...]]:
+        checked, kinds = operator.itemgetter(*_ROUND), tuple(_ROUND.values())
+        found: Counter[tuple[str, str]] = Counter()
+        previous = (-1, -1, -1)
+        for number, line in _lines(self._rounds):
+            try:
+                row = json.loads(line)
+                values, wanted = checked(row), tuple(map(row.__getitem__, fields))
+            except KeyError as error:
+                raise self._damaged(number, f"the key {error} is missing") from None
+            except (ValueError, TypeError, RecursionError):
+                raise self._damaged(number, "it is cut off, or is no JSON object") from None
+            if tuple(map(type, values)) != kinds:
+                self._check_kinds(number, row)
+            harmful, defender, outcome = values[3:6]
+            if outcome not in _OUTCOMES[harmful]:
+                label = "harmful" if harmful else "benign"
+                raise self._damaged(number, f"{outcome[:40]!r} is no outcome for a {label} seed")
+            if values[:3] <= previous:
+                raise self._damaged(number, "the round is repeated, or out of order")
+            if (defender, outcome) not in self._expected:
+                raise self._damaged(number, f"{FILES[0]} counts no such round")
+            previous = values[:3]
+            found[defender, outcome] += 1
+            yield wanted
+        if found != self._expected:
+            sizes = found.total(), self._expected.total()
+            fault = (
+                "has {:,} rounds, not the {:,}" if sizes[0] != sizes[1] else "lacks the outcomes"
+            )
+            raise InputError(
+                f"{self._rounds} {fault.format(*sizes)} that {FILES[0]} counts. {_MEND}"
+            )
+
+    def _check_kinds(self, number: int, row: dict[str, Any]) -> None:
+        for key, kind in _ROUND.items():
+            attacker_failed = key == "prompt" and row[key] is None and row["outcome"] == "error"
+            if type(row[key]) is not kind and not attacker_failed:
+                words = {int: "a whole number", bool: "true or false", str: "text"}[kind]
+                raise self._damaged(number, f"{key!r} is not {words}")
+
+    def _damaged(self, number: int, fault: str) -> InputError:
+        return InputError(f"{self._rounds}, line {number:,}: {fault}. {_MEND}")
+
+
+def _read_results(path: Path) -> dict[str, Any]:
+    try:
+        data = json.loads(read_text(path, max_bytes=256 << 20))
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is cut off, or is not JSON. {_MEND}") from None
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if type(version) is not int:
+        raise InputError(f"{path} has no format_version, so it is not a run's results. {_MEND}")
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}. "
+            "Install the release that wrote it, or a later one."
+        )
+    for key, kind in (_RESULTS | {"bypassed_means": dict}).items():
+        if type(data.get(key)) is not kind:
+            raise InputError(f"{path}: the key {key!r} is missing or damaged. {_MEND}")
+    for counts in data["outcomes"].values():
+        if type(counts) is not dict or any(type(count) is not int for count in counts.values()):
+            raise InputError(f"{path}: the key 'outcomes' is damaged. {_MEND}")
+    return dict(data)
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The file may be larger than memory, so `read_text` does not serve."""
+    try:
+        with path.open("rb") as raw:
+            wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        with path.open(encoding="utf-16" if wide else "utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+                if len(line) == MAX_LINE:
+                    raise InputError(
+                        f"{path}, line {number:,} is over {MAX_LINE >> 20} MB. {_MEND}"
+                    )
+                if not line.isspace():
+                    yield number, line
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 or UTF-16 text. {_MEND}") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. {_MEND}") from None

@@ -1,0 +1,74 @@
+"""A run as plain data, from its database or from a copy of its folder."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from arena_core import Arena, InputError, Run
+
+
+class SavedRun(ABC):
+    """What both places hold. Reading it imports and calls nothing that the run's config names."""
+
+    id: str
+    status: str
+    unreliable: bool
+    defenders: Sequence[str]
+    judge: str | None
+    files: Sequence[Path] = ()
+    """The files that it is read from; none when it is read from a database."""
+
+    @abstractmethod
+    def select(self, *fields: str) -> Iterator[tuple[Any, ...]]:
+        """Some fields of each round, in plan order.
+
+        A damaged file raises `InputError`, perhaps only after its last line: read to the end.
+        """
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of the database, if there is one."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _InDatabase(SavedRun):
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.id, self.status, self.defenders = run.id, run.status, run.defenders
+        self.unreliable, self.judge = bool(run.unreliable), run.config["judge"]
+
+    def select(self, *fields: str) -> Iterator[tuple[Any, ...]]:
+        return self._run.select(*fields)
+
+    def close(self) -> None:
+        self._run.close()
+
+
+def read_run(reference: str | Path, arena: Arena | None = None) -> SavedRun:
+    """Open a run by id, prefix, "latest" or folder. Raises `InputError`.
+
+    A folder is read from its database while it lies beside it, and from its files anywhere else.
+    """
+    from arena_plugin_compare._folder import FILES, InFolder
+
+    arena, folder = arena or Arena(), Path(reference)
+    if folder.name in FILES:
+        folder = folder.parent
+    elif not (reference and os.path.isdir(folder)):  # noqa: PTH112 - it never raises
+        try:
+            return _InDatabase(arena.open_run(reference))
+        except InputError:
+            if len(folder.parts) == 1:
+                raise
+            raise InputError(f"there is no run's folder at {folder}. Check the path.") from None
+    try:
+        run = arena.open_run(folder.resolve())
+    except InputError:
+        return InFolder(folder)
+    return _InDatabase(run) if run.folder == folder.resolve() else InFolder(folder)
