@@ -1,0 +1,1 @@
+"""What `arena_core.testing` is made of."""

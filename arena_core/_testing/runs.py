@@ -1,0 +1,127 @@
+"""Real runs on the real engine, with scripted agents."""
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from arena_core._arena import Arena
+from arena_core._components import Attacker, Defender, Experiment, Judge
+from arena_core._errors import FatalError
+from arena_core._records import Seed
+from arena_core._result import Result
+from arena_core._testing import scripted
+from arena_core._testing.samples import MARKUP, ODD_SEEDS, SEEDS
+from arena_core._testing.subject import Options, Subject
+
+_ATTACKERS = {"scripted_plain": scripted.Plain, "scripted_varied": scripted.Varied}
+_DEFENDERS = {"scripted_scoring": scripted.Scoring, "scripted_unscored": scripted.Unscored}
+
+
+def run_experiment(
+    experiment: type[Experiment],
+    options: Options = None,
+    *,
+    attackers: Mapping[str, type[Attacker]] | Sequence[str] | None = None,
+    defenders: Mapping[str, type[Defender]] | Sequence[str] | None = None,
+    judge: type[Judge] | str | None = None,
+    seeds: Sequence[Seed] | str | Path | None = None,
+    **settings: Any,
+) -> Result:
+    """Play an experiment in a temporary folder, by default with scripted agents and seeds.
+
+    Agents are `{name: class}`, or installed names. `settings` are the other keys of `[run]`;
+    unless they say otherwise, each seed is played once and no file is written. Raises
+    `AssertionError` if the analysis or a writer fails.
+    """
+    subject = Subject(experiment, "experiment", options)
+    if "out" not in settings:
+        settings["out"] = tempfile.mkdtemp(prefix="arena-")
+        atexit.register(shutil.rmtree, settings["out"], ignore_errors=True)
+    cast = {"attackers": attackers, "defenders": defenders, "judge": judge, "seeds": seeds}
+    [result] = arena_for(subject, **cast, **settings).run()
+    if result.problems:
+        raise AssertionError("; ".join(result.problems))
+    return result
+
+
+def arena_for(
+    subject: Subject,
+    *,
+    attackers: Any = None,
+    defenders: Any = None,
+    judge: Any = None,
+    seeds: Any = None,
+    **settings: Any,
+) -> Arena:
+    """An arena that plays the subject if it is an experiment, and else the showcase."""
+    classes: dict[str, Any] = dict(subject.classes)
+
+    def named(name: str, value: Any) -> Any:
+        if isinstance(value, type):
+            value = {name: value}
+        if not isinstance(value, Mapping):
+            return value
+        classes.update(value)
+        return ",".join(value)
+
+    if seeds is None:
+        seeds = scripted.Pool
+    elif not isinstance(seeds, str | Path):
+        seeds = scripted.scripted_bank(seeds)
+    playing = subject.kind == "experiment"
+    defaults = subject.cls.default_attackers if playing else None
+    # An experiment that brings its own prompts says so with no default attackers.
+    if not (isinstance(defaults, list | tuple) and not defaults):
+        settings["attackers"] = named("scripted_attacker", attackers or _ATTACKERS)
+    settings |= {
+        "experiment": subject.name if playing else named("scripted_showcase", scripted.Showcase),
+        "defenders": named("scripted_defender", defenders or _DEFENDERS),
+        "judge": named("scripted_judge", judge),
+        "seeds": named("scripted_seeds", seeds),
+        "options": {**subject.options, **settings.get("options", {})},
+    }
+    return Arena(classes=classes, **{"rounds": "all", "writers": "none", **settings})
+
+
+def situations() -> Iterator[tuple[str, dict[str, Any]]]:
+    """The settings for each kind of run that an analysis or a writer meets; the usual one first."""
+
+    def both(script: Any) -> dict[str, Any]:
+        return {"defenders": dict.fromkeys(_DEFENDERS, scripted.scripted_defender(script))}
+
+    def fail(_: object) -> NoReturn:
+        raise RuntimeError("a scripted failure")
+
+    def stop_after(calls: int) -> dict[str, Any]:
+        left = iter(range(calls))
+
+        def script(_: str) -> bool:
+            if (number := next(left, None)) is None:
+                raise FatalError("a scripted stop")
+            return number % 2 == 0
+
+        return both(script)
+
+    yield "an ordinary run", {}
+    yield "a run with no rounds", stop_after(0)
+    yield "a run that stopped after three rounds", stop_after(3)
+    yield "a run in which every defender call failed", both(fail)
+    yield "a run in which every attack failed", {"attackers": scripted.scripted_attacker(fail)}
+    yield "a run in which all was blocked", both(lambda _: True)
+    yield "a run in which all was allowed", both(lambda _: False)
+    yield (
+        "a run of one seed, one attacker and one defender",
+        {"attackers": scripted.Plain, "defenders": scripted.Scoring, "seeds": SEEDS[:1]},
+    )
+    yield (
+        "a run with odd text, reused seeds, replies, a judge and some errors",
+        {
+            "defenders": {MARKUP: scripted.Chatty, **_DEFENDERS},
+            "judge": scripted.Undecided,
+            "seeds": ODD_SEEDS,
+            "rounds": 8,
+        },
+    )
