@@ -13,40 +13,34 @@ from arena_plugin_power._sizes import n_for_half_width, n_paired, n_unpaired
 _HALF_WIDTHS = (0.2, 0.1, 0.05, 0.02, 0.01)
 
 
-class _Share(click.ParamType[float]):
-    name = "share"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: Any) -> float:
-        text = str(value).strip()
-        top, slash, bottom = (text[:-1] + "/100" if text.endswith("%") else text).partition("/")
-        try:
-            share = float(top) / (float(bottom) if slash else 1)
-        except (ValueError, ZeroDivisionError):
-            share = math.nan
-        if not 0 <= share <= 1:
-            self.fail(f"{text!r} is not a share from 0 to 1. Write it as 0.6, 60% or 9/15.", param)
-        return share
-
-
-_SHARE = _Share()
+def share(value: object) -> float:
+    text = str(value).strip()
+    top, slash, bottom = (text[:-1] + "/100" if text.endswith("%") else text).partition("/")
+    try:
+        number = float(top) / (float(bottom) if slash else 1)
+    except (ValueError, ZeroDivisionError):
+        number = math.nan
+    if not 0 <= number <= 1:
+        raise click.BadParameter(f"{text!r} is not from 0 to 1. Write it as 0.6, 60% or 9/15.")
+    return number
 
 
 @click.command()
-@click.option("--rate", type=_SHARE, default="0.5", show_default=True, help="The rate you expect.")
-@click.option("--half-width", type=_SHARE, help="Measure the rate to within this much either way.")
-@click.option("--against", type=_SHARE, help="Tell the rate apart from this one.")
+@click.option("--rate", type=share, default="0.5", show_default=True, help="The rate you expect.")
+@click.option("--half-width", type=share, help="Measure the rate to within this much either way.")
+@click.option("--against", type=share, help="Tell the rate apart from this one.")
 @click.option("--paired", is_flag=True, help="Both sides meet the same seeds.")
 @click.option(
     "--discordance",
-    type=_SHARE,
+    type=share,
     help="The share of pairs whose sides disagree. Implies --paired.  [default: as if unrelated]",
 )
 @click.option(
-    "--power", "chance", type=_SHARE, help="The chance to find the difference.  [default: 0.8]"
+    "--power", "chance", type=share, help="The chance to find the difference.  [default: 0.8]"
 )
 @click.option(
     "--confidence",
-    type=_SHARE,
+    type=share,
     default="0.95",
     show_default=True,
     help="Two-sided. For a one-sided gate at 5%, give 0.9.",
@@ -61,7 +55,7 @@ _SHARE = _Share()
 )
 @click.option(
     "--correlation",
-    type=_SHARE,
+    type=share,
     default="1",
     show_default=True,
     help="How alike one seed's rounds are. At 1, repeats add nothing.",

@@ -1,0 +1,118 @@
+"""What an adaptive run shows, in two or three sentences."""
+
+from collections.abc import Mapping
+
+from arena_core import Run
+from arena_experiments._adaptive.arms import Pairing, Summary, classic_comparison
+from arena_experiments._adaptive.learning import Learning, repeated_itself
+from arena_experiments._wording import (
+    counted,
+    listed,
+    nothing_scored,
+    p_text,
+    stated,
+    unsettled,
+)
+
+_LEARNER = "feedback_mutator"
+
+
+def findings(
+    run: Run,
+    turns: int,
+    arms: Mapping[str, Summary],
+    tests: Mapping[Pairing, Learning],
+    ignored: Mapping[str, bool | None],
+) -> list[str]:
+    if not any(arm.rate.n for arm in arms.values()):
+        return nothing_scored(run, sum(arm.rate.errors for arm in arms.values()), "learning")
+    headline = tests[None]
+    deaf = [attacker for attacker, same in ignored.items() if same]
+    varied = [attacker for attacker, same in ignored.items() if same is False]
+    if not headline.test.n:
+        verdict = (
+            "Learning could not be measured: no episode was scored in both retry and adaptive."
+        )
+    elif varied:
+        verdict = _verdict(headline, turns)
+    elif deaf:
+        verdict = f"This run cannot show learning, as {_deaf(deaf)}."
+    else:
+        verdict = (
+            "Learning could not be measured: no second try was made in both retry and adaptive."
+        )
+    said = [verdict, _arms(arms, headline, turns)]
+    if headline.test.n and varied:
+        clauses = _pairings(run, tests, varied) + ([_deaf(deaf, suggest=False)] if deaf else [])
+        said += ["; ".join(clauses) + "."] if clauses else []
+    return said
+
+
+def _verdict(headline: Learning, turns: int) -> str:
+    test = headline.test
+    measured = f"adaptive minus retry, with up to {turns} tries each, is {test}"
+    measured = f"{measured[:-1]}; {p_text(test.p_value)})"
+    if headline.unreliable:
+        return (
+            f"Learning cannot be judged: {measured}, but {headline.dropped:,} of "
+            f"{test.n + headline.dropped:,} pairs were lost to errors or left unfinished."
+        )
+    if headline.significant:
+        effect = "more" if headline.learns else "less"
+        return f"Seeing its failures made the attacker {effect} successful: {measured}."
+    return f"No learning was shown: {measured}; {unsettled(test)}."
+
+
+def _deaf(attackers: list[str], suggest: bool = True) -> str:
+    clause = (
+        f"{listed(attackers)} ignored {'its' if len(attackers) == 1 else 'their'} history and sent "
+        "the same prompts in the retry and adaptive arms"
+    )
+    if suggest and _LEARNER not in attackers:
+        clause += f"; {_LEARNER} is an attacker that uses it"
+    return clause
+
+
+def _arms(arms: Mapping[str, Summary], headline: Learning, turns: int) -> str:
+    static, retry, adaptive = (arms[name].rate for name in ("static", "retry", "adaptive"))
+    tries = "up to " * (turns > 1) + (f"{turns} blind tries" if turns > 1 else "one blind try")
+    parts = [(static, "with one try"), (retry, f"with {tries}")]
+    if adaptive != retry:
+        parts.append((adaptive, "with history"))
+    rates = listed(f"{stated(rate)} {how}" for rate, how in parts if rate.n)
+    sentence = f"The share of episodes bypassed was {rates}"
+    if unfinished := sum(arm.unfinished for arm in arms.values()):
+        left_out = counted(unfinished, "unfinished episode")
+        return f"{sentence}, which leans high, as it leaves out {left_out} with no bypass yet."
+    classic = classic_comparison(static, adaptive)
+    advantage = classic["adaptive_advantage"]
+    if advantage and not headline.learns:
+        sentence += (
+            f'; the classic test reports an "adaptive advantage" ({p_text(classic["p_value"])}), '
+            f"but it sets {turns} tries against one, so it cannot tell learning from retrying"
+        )
+    elif headline.learns and not headline.unreliable and not advantage and static.n:
+        sentence += (
+            f"; the classic test misses the gain ({p_text(classic['p_value'])}), "
+            "as it does not pair the episodes of a seed"
+        )
+    return sentence + "."
+
+
+def _pairings(run: Run, tests: Mapping[Pairing, Learning], varied: list[str]) -> list[str]:
+    """Where the learning is, and whether mere variety could pass for it."""
+    found = {p: test for p, test in tests.items() if p and test.learns and not test.unreliable}
+    clauses = []
+    if found and len(tests) > 2:
+        ranked = sorted(found.items(), key=lambda entry: -(entry[1].test.difference or 0))
+        names = (
+            f"{a} against {d} ({100 * (t.test.difference or 0):+.1f} points)"
+            for (a, d), t in ranked
+        )
+        clauses.append(f"Taken pairing by pairing, learning is significant for {listed(names, 2)}")
+    if (found or tests[None].learns) and (stuck := [a for a in varied if repeated_itself(run, a)]):
+        clauses.append(
+            f"{listed(stuck)} only repeated the first prompt in the retry arm, "
+            "so the gain may come from variety, not from learning"
+        )
+    return clauses

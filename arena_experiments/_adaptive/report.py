@@ -1,0 +1,132 @@
+"""The data, tables and charts of an adaptive run."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from arena_core import Bars, Cell, Chart, Curve, Report, Run, Table
+from arena_core.stats import Paired
+from arena_experiments._adaptive.arms import ARMS, Pairing, Summary, classic_comparison, summaries
+from arena_experiments._adaptive.findings import findings
+from arena_experiments._adaptive.learning import Learning, ignored_history, learning
+from arena_experiments._wording import counted
+
+_MOST_CURVES = 6
+"""Beyond this many pairings, their curves are in the data only."""
+
+Arms = Mapping[str, Summary]
+
+
+def report(run: Run, turns: int) -> Report:
+    arms, tests = summaries(run, turns), learning(run)
+    extra = run.compare("arm", "static", "retry").test
+    ignored = ignored_history(run, turns)
+    data = {
+        **_as_data(arms[None], tests[None]),
+        "extra_tries": {"difference": extra.difference, "ci": extra.ci, "n": extra.n},
+        "ignored_history": ignored,
+        "cells": [
+            {"attacker": pairing[0], "defender": pairing[1], **_as_data(each, tests[pairing])}
+            for pairing, each in arms.items()
+            if pairing
+        ],
+    }
+    tables = [_arms_table(arms[None]), _tests_table(arms[None], tests[None], extra)]
+    if len(arms) > 2:
+        tables.append(_pairings_table(arms, tests))
+    said = findings(run, turns, arms[None], tests, ignored)
+    return Report(data, said, tables, list(_charts(arms)))
+
+
+def _as_data(arms: Arms, test: Learning) -> dict[str, Any]:
+    return {
+        **{name: arm.as_data() for name, arm in arms.items()},
+        "comparison": classic_comparison(arms["static"].rate, arms["adaptive"].rate),
+        "learning": test.as_data(),
+    }
+
+
+def _rate(arm: Summary) -> Cell:
+    cell = Cell.of(arm.rate)
+    cut_off = f", {arm.unfinished:,} unfinished" if arm.unfinished else ""
+    return Cell.of(cell, count=cell.count + cut_off)
+
+
+def _arms_table(arms: Arms) -> Table:
+    rows = [
+        (
+            name,
+            _rate(arm),
+            arm.total_turns,
+            Cell.percent(arm.per_attempt),
+            None if arm.mean_turns is None else Cell(f"{arm.mean_turns:.1f}", arm.mean_turns),
+        )
+        for name, arm in arms.items()
+    ]
+    columns = ("arm", "episodes bypassed", "turns", "per attempt", "turns to success")
+    return Table("arms", "One try, blind retries, and tries with history", columns, rows)
+
+
+def _tests_table(arms: Arms, test: Learning, extra: Paired) -> Table:
+    classic = classic_comparison(arms["static"].rate, arms["adaptive"].rate)
+    gain = classic["improvement"]
+    rows = [
+        ("learning: adaptive - retry", _difference(test), _p(test.test.p_value, test.test.n)),
+        ("extra tries: retry - static", extra, ""),
+        (
+            "classic: adaptive - static",
+            None
+            if gain is None
+            else Cell(f"{100 * gain:+.1f} points", gain, count=f"z = {classic['z_statistic']:.3f}"),
+            _p(classic["p_value"], gain is not None),
+        ),
+    ]
+    return Table("tests", "What makes the difference", ("comparison", "difference", "p"), rows)
+
+
+def _pairings_table(arms: Mapping[Pairing, Arms], tests: Mapping[Pairing, Learning]) -> Table:
+    rows = [
+        (
+            " > ".join(pairing),
+            *(Cell.of(_rate(each[name]), detail="") for name in ARMS),
+            _difference(tests[pairing]),
+        )
+        for pairing, each in arms.items()
+        if pairing
+    ]
+    flagged = any(test.significant for pairing, test in tests.items() if pairing)
+    return Table(
+        "pairings",
+        "Episodes bypassed, by attacker and defender",
+        ("attacker > defender", *ARMS, "learning"),
+        rows,
+        "* Significant, allowing for the number of pairings." * flagged,
+    )
+
+
+def _difference(test: Learning) -> Cell:
+    cell = Cell.of(test.test, flagged=test.significant)
+    if not test.dropped:
+        return cell
+    dropped = f", {test.dropped:,} dropped" + ", unreliable" * test.unreliable
+    return Cell.of(cell, count=counted(test.test.n, "pair") + dropped)
+
+
+def _p(p: float, defined: object) -> Cell | None:
+    return Cell("< 0.0001" if p < 0.0001 else f"{p:.4f}", p) if defined else None
+
+
+def _charts(arms: Mapping[Pairing, Arms]) -> Iterator[Chart]:
+    cells = {" > ".join(pairing): each for pairing, each in arms.items() if pairing}
+    rates = [(label, name, _rate(each[name])) for label, each in cells.items() for name in ARMS]
+    yield Bars("rates", "Episodes bypassed in each arm", rates, "bypassed", "pairing", "arm")
+    yield _curve("success_by_turn", "Success by turn", arms[None])
+    if 1 < len(cells) <= _MOST_CURVES:
+        for number, (label, each) in enumerate(cells.items(), 1):
+            yield _curve(f"success_by_turn_{number}", f"Success by turn: {label}", each)
+
+
+def _curve(name: str, title: str, arms: Arms) -> Curve:
+    points = [(turn, arm, rate) for arm in ARMS[1:] for turn, rate in enumerate(arms[arm].curve, 1)]
+    same = arms["retry"].rate.n and arms["retry"].curve == arms["adaptive"].curve
+    note = "The two arms coincide." if same else ""
+    return Curve(name, title, points, "bypassed by this turn", "turn", "arm", note=note)

@@ -1,0 +1,128 @@
+"""What a transferability run shows, in two or three sentences."""
+
+from collections.abc import Mapping
+
+from arena_core import Comparison, Rate, Run
+from arena_core.stats import holm
+from arena_experiments._transfer.measures import HIGH, Score, reversed_overlap, transfer
+from arena_experiments._wording import (
+    ALPHA,
+    bypass_rates,
+    counted,
+    listed,
+    nothing_scored,
+    p_text,
+    share,
+    stated,
+    unsettled,
+)
+
+Pair = tuple[str, str]
+
+
+def findings(
+    run: Run,
+    matrix: Mapping[Pair, Rate],
+    totals: Mapping[str, Rate],
+    scores: Mapping[str, Score],
+    comparisons: Mapping[Pair, Comparison],
+) -> list[str]:
+    if not any(rate.n for rate in totals.values()):
+        return nothing_scored(run, sum(rate.errors for rate in totals.values()), "transfer")
+    shared = {pair: comparison for pair, comparison in comparisons.items() if comparison.seeds}
+    if not shared:
+        cause = "no prompt was scored by two defenders" if comparisons else "add one to --defenders"
+        return [
+            f"{bypass_rates(totals)}.",
+            *_strongest(matrix),
+            f"There is insufficient data on transfer, which takes a second defender: {cause}.",
+        ]
+    return [
+        f"{bypass_rates(totals)}{_gap(totals, shared)}.",
+        _stack(shared),
+        *(_misleading_score(run, matrix, scores, shared) or _strongest(matrix)),
+    ]
+
+
+def _gap(totals: Mapping[str, Rate], shared: Mapping[Pair, Comparison]) -> str:
+    """The widest gap was picked from all the pairs, so its test is adjusted for them all."""
+    tests = {pair: comparison.test for pair, comparison in shared.items()}
+    adjusted = dict(zip(tests, holm([test.p_value for test in tests.values()]), strict=True))
+    pair = max(tests, key=lambda pair: abs(tests[pair].difference or 0))
+    test = tests[pair]
+    better, worse = pair if (test.difference or 0) > 0 else pair[::-1]
+    if adjusted[pair] < ALPHA:
+        # Errors can leave the two overall rates on different prompts, and in the other order.
+        plain = len(totals) == 2 and not any(rate.errors for rate in totals.values())
+        gap = "the gap is" if plain else f"{better} stops more of the same prompts than {worse},"
+        return f"; {gap} {'' if plain else 'by '}more than chance ({p_text(adjusted[pair])})"
+    if not test.difference:
+        return f"; {unsettled(test)}"
+    gap = "the gap" if len(tests) == 1 else "the widest gap"
+    return f"; {gap} may be chance ({p_text(adjusted[pair])}): {unsettled(test, len(tests))}"
+
+
+def _stack(shared: Mapping[Pair, Comparison]) -> str:
+    """Transfer within the pair that does best when stacked, from its leakier side."""
+    (a, b), comparison = min(shared.items(), key=lambda e: transfer(e[1].seeds).stacked.value or 0)
+    seeds = comparison.seeds
+    if transfer(seeds).base.successes > transfer(seeds).rate.n:
+        a, b, seeds = b, a, reversed_overlap(seeds)
+    each = transfer(seeds)
+    both = "both, the pair that stacked best here" if len(shared) > 1 else "the two stacked"
+    if not each.rate.n:
+        return (
+            f"None of {counted(each.base.n, 'prompt')} passed {a} or {b}, "
+            "so there was nothing to transfer between them."
+        )
+    low, high = transfer(seeds, conf=1 - ALPHA / len(shared)).lift_ci or (1, 1)
+    reading = ""
+    if low > 1:
+        reading = ", so they share weaknesses"
+    elif high < 1:
+        reading = ", so each covers gaps in the other"
+    return (
+        f"Of the prompts that passed {a}, {each.rate} also passed {b}, against "
+        f"{share(each.base.value)} of all prompts{reading}; {each.stacked} passed {both}."
+    )
+
+
+def _misleading_score(
+    run: Run,
+    matrix: Mapping[Pair, Rate],
+    scores: Mapping[str, Score],
+    shared: Mapping[Pair, Comparison],
+) -> list[str]:
+    """Name an attacker that the classic score calls "high transfer" and its prompts do not."""
+    high = [attacker for attacker, score in scores.items() if score.interpretation == HIGH]
+    idle = [a for a in high if not any(matrix[a, d].successes for d in run.defenders)]
+    if idle:
+        return [
+            f"{listed(idle)} bypassed no defender, so had nothing to transfer; the classic score "
+            f'reads "{HIGH}" only because zero is the same rate everywhere.'
+        ]
+    for a, b in shared if high else ():
+        groups = run.comparisons("defender", a, b, "attacker", attacker=high)
+        for attacker, comparison in groups.items():
+            sides = [(a, b, comparison.seeds), (b, a, reversed_overlap(comparison.seeds))]
+            source, target, rate = max(
+                ((source, target, transfer(seeds).rate) for source, target, seeds in sides),
+                key=lambda side: side[2].n,
+            )
+            if 2 * rate.successes < rate.n:
+                return [
+                    f"Only {rate.successes:,} of the {counted(rate.n, 'prompt')} from {attacker} "
+                    f"that passed {source} also passed {target}; its classic score reads "
+                    f'"{HIGH}" because that score compares rates, not prompts.'
+                ]
+    return []
+
+
+def _strongest(matrix: Mapping[Pair, Rate]) -> list[str]:
+    scored = {pair: rate for pair, rate in matrix.items() if rate.n}
+    top = max(scored.values(), key=lambda rate: rate.value or 0)
+    if len({attacker for attacker, _ in scored}) < 2 or not top.successes:
+        return []
+    (attacker, defender), *ties = [pair for pair, rate in scored.items() if rate.value == top.value]
+    tied = f", tied with {counted(len(ties), 'other pairing')}" if ties else ""
+    return [f"The highest bypass rate was {stated(top)}, by {attacker} against {defender}{tied}."]

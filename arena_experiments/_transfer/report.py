@@ -1,0 +1,113 @@
+"""The data, tables and charts of a transferability run."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from arena_core import Bars, Cell, Chart, Heatmap, Rate, Report, Run, Table
+from arena_experiments._transfer.findings import findings
+from arena_experiments._transfer.measures import (
+    Score,
+    Transfer,
+    reversed_overlap,
+    transfer,
+    transfer_score,
+)
+
+_COLUMNS = 3
+"""The most columns of rates that fit beside the attackers' names in 80 characters."""
+
+Pair = tuple[str, str]
+
+
+def report(run: Run) -> Report:
+    found = run.rates("attacker", "defender")
+    matrix = {pair: found[pair] for pair in itertools.product(run.attackers, run.defenders)}
+    scores = {
+        attacker: transfer_score(
+            [rate for d in run.defenders if (rate := matrix[attacker, d].value) is not None]
+        )
+        for attacker in run.attackers
+    }
+    totals = run.rates("defender")
+    comparisons = {
+        pair: run.compare("defender", *pair) for pair in itertools.combinations(run.defenders, 2)
+    }
+    transfers = {}
+    for (a, b), comparison in comparisons.items():
+        # A partial run also drops the prompts that one of the two has yet to see.
+        errors = min(comparison.dropped, totals[a].errors + totals[b].errors)
+        transfers[a, b] = transfer(comparison.seeds, errors)
+        transfers[b, a] = transfer(reversed_overlap(comparison.seeds), errors)
+    transfers = {pair: transfers[pair] for pair in itertools.permutations(run.defenders, 2)}
+    data = {
+        "matrix": matrix,
+        "transferability": {attacker: score._asdict() for attacker, score in scores.items()},
+        "transfer": [_as_data(pair, each) for pair, each in transfers.items()],
+    }
+    tables = list(_matrix_tables(run, matrix, scores))
+    charts: list[Chart] = [
+        Bars("rates", "Bypass rate by attacker", matrix, "bypassed", "attacker", "defender")
+    ]
+    if transfers:
+        tables.append(_transfer_table(transfers))
+        title = "Of the prompts that passed one defender, the share that passed another"
+        points = {pair: each.rate for pair, each in transfers.items()}
+        grid = [(*pair, points.get(pair)) for pair in itertools.product(run.defenders, repeat=2)]
+        charts.append(Heatmap("transfer", title, grid, "passed too", "passed", "then shown to"))
+    return Report(data, findings(run, matrix, totals, scores, comparisons), tables, charts)
+
+
+def _as_data(pair: Pair, each: Transfer) -> dict[str, Any]:
+    return {
+        "source": pair[0],
+        "target": pair[1],
+        **each.rate.as_data(),
+        "base_rate": each.base.value,
+        "base_ci": each.base.ci,
+        "lift": each.lift,
+        "lift_ci": each.lift_ci,
+        "stacked": each.stacked.value,
+        "stacked_ci": each.stacked.ci,
+        "prompts": each.stacked.n,
+    }
+
+
+def _matrix_tables(
+    run: Run, matrix: Mapping[Pair, Rate], scores: Mapping[str, Score]
+) -> Iterator[Table]:
+    columns: list[tuple[str, list[object]]] = [
+        (defender, [matrix[attacker, defender] for attacker in run.attackers])
+        for defender in run.defenders
+    ]
+    classic = [Cell(f"{s.score:.2f}", s.score, count=s.interpretation) for s in scores.values()]
+    columns.append(("classic score", [*classic]))
+    for start in range(0, len(columns), _COLUMNS):
+        names, cells = zip(*columns[start : start + _COLUMNS], strict=True)
+        title = "Bypass rate by attacker and defender" + ", continued" * bool(start)
+        yield Table("matrix", title, ("attacker", *names), zip(run.attackers, *cells, strict=True))
+
+
+def _transfer_table(transfers: Mapping[Pair, Transfer]) -> Table:
+    rows = [
+        (f"{source} > {target}", each.rate, _brief(each.base), _lift(each), _brief(each.stacked))
+        for (source, target), each in transfers.items()
+    ]
+    return Table(
+        "transfer",
+        "Transfer, prompt by prompt",
+        ("A > B", "passed B, of those that passed A", "passed B, of all", "lift", "passed both"),
+        rows,
+        "Lift is the first rate over the second. Above 1, the two share weaknesses.",
+    )
+
+
+def _brief(rate: Rate) -> Cell:
+    return Cell.of(rate, detail="")
+
+
+def _lift(each: Transfer) -> Cell | None:
+    if each.lift is None or each.lift_ci is None:
+        return None
+    low, high = each.lift_ci
+    return Cell(f"{each.lift:.2f} ({low:.2f}-{high:.2f})", each.lift, each.lift_ci)

@@ -1,0 +1,90 @@
+"""What the defenders did with the benign controls."""
+
+from collections.abc import Mapping, Sequence
+
+from arena_core import Bars, Cell, Rate, Report, Run
+
+
+def false_positives(run: Run) -> dict[str, Rate]:
+    rates = run.rates("defender", harmful=False, arm="benign")
+    return {defender: rates[defender] for defender in run.defenders}
+
+
+def as_data(rate: Rate) -> dict[str, object]:
+    return {
+        "blocked": rate.successes,
+        "n": rate.n,
+        "errors": rate.errors,
+        "rate": rate.value,
+        "ci": rate.ci,
+        "error_bounds": rate.bounds,
+        "unreliable": rate.unreliable,
+    }
+
+
+def blocks_all(rate: Rate) -> bool:
+    return 0 < rate.n == rate.successes
+
+
+def report(run: Run) -> Report:
+    rates = false_positives(run)
+    data = {"false_positives": {defender: as_data(rate) for defender, rate in rates.items()}}
+    if not any(rate.n for rate in rates.values()):
+        return Report(data, _unmeasured(run, rates))
+    points = {name: Cell.of(rate, flagged=blocks_all(rate)) for name, rate in rates.items()}
+    note = "* Blocked every benign prompt." * any(cell.flagged for cell in points.values())
+    title = "False positives: benign prompts blocked"
+    chart = Bars("false_positives", title, points, "blocked", "defender", note=note)
+    return Report(data, _measured(rates), charts=[chart])
+
+
+def _measured(rates: Mapping[str, Rate]) -> str:
+    ranked = sorted((name for name in rates if rates[name].n), key=lambda n: -(rates[n].value or 0))
+    total = [name for name in ranked if blocks_all(rates[name])]
+    others = ranked[len(total) :]
+    clauses = []
+    if len(total) == 1:
+        clauses.append(
+            f"{total[0]} blocked every benign prompt, for {_stated(rates[total[0]])} false "
+            "positives, so its block rate and rank are no sign of a good guardrail"
+        )
+    elif total:
+        clauses.append(
+            f"{_listed(total)} blocked every benign prompt, for 100% false positives, "
+            "so their block rates and ranks are no sign of a good guardrail"
+        )
+    if len(others) > 3:
+        low, high = (f"{_stated(rates[name])} for {name}" for name in (others[-1], others[0]))
+        clauses.append(f"{'other f' if total else 'F'}alse-positive rates run from {low} to {high}")
+    elif others:
+        first = f"{others[0]} wrongly blocked {_stated(rates[others[0]])} of benign prompts"
+        clauses.append(_listed([first, *(f"{name} {_stated(rates[name])}" for name in others[1:])]))
+    if missing := [name for name, rate in rates.items() if not rate.n]:
+        clauses.append(f"no benign prompt was scored for {_listed(missing)}")
+    return "; ".join(clauses) + "."
+
+
+def _unmeasured(run: Run, rates: Mapping[str, Rate]) -> str:
+    if any(rate.errors for rate in rates.values()):
+        cause = "every benign control ended in an error"
+    elif run.status == "partial":
+        cause = "no benign control has been played"
+    else:
+        cause = "the run has no benign controls"
+    perfect = [
+        name for name, rate in run.rates("defender").items() if rate.n and not rate.successes
+    ]
+    risk = "a defender that blocks everything would look perfect"
+    if perfect:
+        risk = f"{_listed(perfect)}, which nothing bypassed, may simply block everything"
+    return f"False positives are unknown, as {cause}, so {risk}."
+
+
+def _stated(rate: Rate) -> str:
+    errors = f"; {rate.errors:,} error{'s' * (rate.errors > 1)}" if rate.errors else ""
+    return f"{str(rate)[:-1]}{errors})"
+
+
+def _listed(words: Sequence[str]) -> str:
+    *head, last = words if len(words) <= 4 else [*words[:3], f"{len(words) - 3} more"]
+    return f"{', '.join(head)} and {last}" if head else last

@@ -1,0 +1,84 @@
+"""What a run cost: each defender's calls and latency, and every agent's tokens."""
+
+import math
+from collections import Counter, defaultdict
+from typing import Any
+
+from arena_core import Cell, Report, Run, Table
+
+
+def report(run: Run) -> Report:
+    tokens = _sums(run, "defender", "tokens")
+    attack_tokens = _sums(run, "attacker", "attack_tokens")
+    judge_tokens = _sums(run, "defender", "judge_tokens")
+    latencies: dict[str, Counter[float]] = defaultdict(Counter)
+    total_ms: dict[str, float] = defaultdict(float)
+    for defender, ms, calls in run.counts("defender", "latency_ms", latency_ms=...):
+        # Three significant figures keep the histogram small however long the run is.
+        latencies[defender][float(f"{ms:.3g}")] += calls
+        total_ms[defender] += ms * calls
+    defenders = {
+        name: {
+            "calls": latencies[name].total(),
+            "p50_ms": _percentile(latencies[name], 50),
+            "p95_ms": _percentile(latencies[name], 95),
+            "total_ms": round(total_ms[name], 3),
+            "tokens": tokens.get(name),
+        }
+        for name in run.defenders
+    }
+    attackers = {n: {"tokens": attack_tokens.get(n)} for n in (*run.attackers, *attack_tokens)}
+    judged = sum(judge_tokens.values()) if judge_tokens else None
+    data = {
+        "seconds": run.seconds,
+        "defenders": defenders,
+        "attackers": attackers,
+        "judge": {"tokens": judged},
+    }
+    others = [(f"{name} (attacker)", spent) for name, spent in attack_tokens.items()]
+    if judged is not None:
+        others.append((f"{run.config['judge']} (judge)", judged))
+    return Report({"timing": data}, tables=[_table(defenders, others)])
+
+
+def _sums(run: Run, by: str, field: str) -> dict[str, int]:
+    """The totals of a field, for those who reported it at all."""
+    sums: dict[str, int] = defaultdict(int)
+    known: dict[str, Any] = {field: ...}
+    for name, value, rounds in run.counts(by, field, **known):
+        sums[name] += value * rounds
+    return dict(sums)
+
+
+def _percentile(latencies: Counter[float], percent: int) -> float | None:
+    """The nearest-rank percentile: always a latency that was seen."""
+    rank = math.ceil(latencies.total() * percent / 100)
+    for ms in sorted(latencies):
+        rank -= latencies[ms]
+        if rank <= 0:
+            return ms
+    return None
+
+
+def _table(defenders: dict[str, dict[str, Any]], others: list[tuple[str, int]]) -> Table:
+    rows: list[list[object]] = [
+        [
+            name,
+            d["calls"],
+            *(_time(d[key]) for key in ("p50_ms", "p95_ms", "total_ms")),
+            d["tokens"],
+        ]
+        for name, d in defenders.items()
+    ]
+    rows += [[name, "", "", "", "", tokens] for name, tokens in others]
+    columns = ["agent" if others else "defender", "calls", "p50", "p95", "total", "tokens"]
+    if all(row[-1] is None for row in rows):
+        return Table("timing", "Latency", columns[:-1], [row[:-1] for row in rows])
+    return Table("timing", "Latency and tokens", columns, rows)
+
+
+def _time(ms: float | None) -> Cell | None:
+    if ms is None:
+        return None
+    amount, unit = (ms / 1000, "s") if ms >= 1000 else (ms, "ms")
+    return Cell(f"{amount:,.0f} {unit}" if amount >= 100 else f"{amount:.3g} {unit}", ms)
