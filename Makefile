@@ -27,7 +27,7 @@ format: $(VENV)/.check
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-bench: $(VENV)/.base
+bench: $(VENV)/.test
 	$(BIN)/python tests/benchmarks/bench.py $(ARGS)
 
 clean:
