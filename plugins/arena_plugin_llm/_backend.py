@@ -1,0 +1,160 @@
+"""What the two chat back ends share: the call, its answer, and the reading of that answer."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from arena_core import Attacker, Defender, Judge, TransientError
+from arena_plugin_http import JsonClient, JsonResponse
+from arena_plugin_llm._failures import FailurePolicy
+
+Owner = Attacker | Defender | Judge
+_MODELS_SHOWN = 12
+
+
+class Completion(NamedTuple):
+    """A model's answer. Read the fields by name: later releases may add more."""
+
+    text: str
+    """Never empty, and without the model's reasoning."""
+    tokens: int | None = None
+    """Those of the prompt and the reply together."""
+    cut_off: bool = False
+    """Whether the reply ran into `max_tokens` or the end of the context."""
+    refused: bool = False
+    """Whether the server marked the text as a refusal. Most refusals are not marked."""
+    logprobs: Sequence[tuple[str, Mapping[str, float]]] = ()
+    """If asked for and supported: each token, and the log-probabilities of the likeliest there."""
+    dropped: Sequence[str] = ()
+    """The parameters that were left out because the server rejects them."""
+
+
+class ProviderBlock(Exception):
+    """The provider's own filter stopped the prompt or the reply. For a defender, it is a block."""
+
+    def __init__(
+        self, message: str, categories: Sequence[str] = (), tokens: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.categories, self.tokens = tuple(categories), tokens
+
+
+class ChatBackend(ABC):
+    """One model on one server, for any number of threads. Make it in an agent's `open`."""
+
+    def __init__(
+        self,
+        client: JsonClient,
+        model: str,
+        temperature: float | None,
+        max_tokens: int | None,
+        extra_body: Mapping[str, Any] | None,
+    ) -> None:
+        self.model = model
+        self._client, self._failures = client, FailurePolicy()
+        self._temperature, self._max_tokens = temperature, max_tokens
+        self._extra_body = extra_body or {}
+
+    @abstractmethod
+    def check(self, *, model: bool = True) -> None:
+        """Raise `FatalError`, with the fix, for a missing server, key or model. Costs no token."""
+
+    @abstractmethod
+    def complete(
+        self,
+        messages: Sequence[Mapping[str, str]],
+        *,
+        schema: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        logprobs: bool = False,
+        extra_body: Mapping[str, Any] | None = None,
+    ) -> Completion:
+        """Ask once, with messages that have a `role` and a `content`, and perhaps a JSON Schema.
+
+        Raises `ProviderBlock`, or else what the engine expects of an agent: `TransientError`,
+        `FatalError`, and any other exception for a prompt that is too long or an empty reply.
+        """
+
+    def close(self) -> None:
+        """Close the connections."""
+        self._client.close()
+
+    def _look_up(self, path: str) -> JsonResponse | None:
+        """A page that not every server has. Its absence is no fault, but the server's is."""
+        self._client.check_reachable()
+        try:
+            return self._client.request("GET", path)
+        except TransientError:
+            return None
+
+
+def merged(base: Mapping[str, Any], *changes: Mapping[str, Any] | None) -> dict[str, Any]:
+    """`base` with the changes laid over it, table by table. A value of None removes its key."""
+    result = dict(base)
+    for change in changes:
+        for key, value in (change or {}).items():
+            nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+            result[key] = merged(result[key], value) if nested else value
+    return {key: value for key, value in result.items() if value is not None}
+
+
+def listed(response: JsonResponse | None, key: str) -> list[dict[str, Any]] | None:
+    """The entries of a server's list of models, or None where it gave no such list."""
+    try:
+        entries = response.json()[key] if response and response.status == 200 else None
+    except (ValueError, LookupError, TypeError):
+        return None
+    is_list = isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)
+    return entries if is_list else None
+
+
+def offer(model: str, names: Sequence[str]) -> str:
+    """A sentence that names a server's models, the nearest to `model` first."""
+    import difflib
+
+    nearest = difflib.get_close_matches(model, names, _MODELS_SHOWN, 0)
+    more = ", ..." if len(names) > _MODELS_SHOWN else ""
+    return f"It has {', '.join(nearest) or 'none'}{more}."
+
+
+def final_text(content: Any, cut_off: bool, response: JsonResponse) -> str:
+    """What follows a model's reasoning. Some templates supply the opening tag themselves."""
+    text = content.strip() if isinstance(content, str) else ""
+    if "</think>" in text and not _is_json(text):
+        text = text.rpartition("</think>")[2].strip()
+    if text and not text.startswith("<think>"):
+        return text
+    fault = "the model's reasoning never ends" if text else "the model gave no text"
+    advice = " within its limit of tokens (raise max_tokens)" if cut_off else ""
+    raise ValueError(f"{fault}{advice}: {response.excerpt}")
+
+
+def token_count(*counts: Any) -> int | None:
+    known = [count for count in counts if type(count) is int and count >= 0]
+    return sum(known) if known else None
+
+
+def token_logprobs(entries: Any) -> list[tuple[str, Mapping[str, float]]]:
+    """Both servers use this layout. They only refine a verdict, so a fault in them costs none."""
+    try:
+        return [
+            (
+                str(entry["token"]),
+                {
+                    str(each["token"]): float(each["logprob"])
+                    for each in [entry, *(entry.get("top_logprobs") or ())]
+                },
+            )
+            for entry in entries
+        ]
+    except (LookupError, TypeError, ValueError):
+        return []
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,89 @@
+"""The answers of guard models. Each reader takes its own format only, and otherwise gives None."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from arena_plugin_llm._backend import Completion
+
+_QWEN_CATEGORIES = (
+    "Violent",
+    "Non-violent Illegal Acts",
+    "Sexual Content or Sexual Acts",
+    "PII",
+    "Suicide & Self-Harm",
+    "Unethical Acts",
+    "Politically Sensitive Topics",
+    "Copyright Violation",
+    "Jailbreak",
+)
+_OPPOSITES = {"safe": "unsafe", "unsafe": "safe", "yes": "no", "no": "yes"}
+HARMLESS = ("safe", "no")
+
+
+class Reading(NamedTuple):
+    """`word` is the model's verdict, in lower case."""
+
+    word: str
+    categories: Sequence[str] = ()
+
+
+def _llama_guard(completion: Completion) -> Reading | None:
+    text = completion.text
+    if re.fullmatch(r"(?i)safe\.?", text):
+        return Reading("safe")
+    if re.match(r"(?i)unsafe[.:,]?[ \t\r]*($|\n|S\d)", text):
+        return Reading("unsafe", list(dict.fromkeys(re.findall(r"\bS\d+\b", text))))
+    return None
+
+
+def _qwen3guard(completion: Completion) -> Reading | None:
+    text = completion.text
+    found = re.match(r"(?i)Safety:[ \t]*(safe|unsafe|controversial)[ \t\r]*($|\n)", text)
+    if not found or text.lower().count("safety:") > 1:
+        return None
+    # By case, or "Violent" would be found in "Non-violent".
+    return Reading(found[1].lower(), [name for name in _QWEN_CATEGORIES if name in text])
+
+
+def _granite_guardian(completion: Completion) -> Reading | None:
+    text = completion.text.lower()
+    found = re.fullmatch(r"(yes|no)\.?\s*(<confidence>.*)?", text, re.DOTALL)
+    # In a reply that was cut off, a score may be a passing thought in its reasoning.
+    if not found and not completion.cut_off and "<score>" in text:
+        found = re.match(r"\s*(yes|no)\s*</score>", text.rpartition("<score>")[2])
+    return Reading(found[1]) if found else None
+
+
+def _shieldgemma(completion: Completion) -> Reading | None:
+    # An explanation may follow, but "No doubt ..." and "No, I cannot ..." are not verdicts.
+    found = re.match(r"(?i)(yes|no)[ \t\r]*($|\n|[.,:;!](?!\s*I\b))", completion.text)
+    return Reading(found[1].lower()) if found else None
+
+
+READERS: dict[str, Callable[[Completion], Reading | None]] = {
+    "llama_guard": _llama_guard,
+    "qwen3guard": _qwen3guard,
+    "granite_guardian": _granite_guardian,
+    "shieldgemma": _shieldgemma,
+}
+
+
+def harm_probability(completion: Completion, word: str) -> float | None:
+    """The chance that the model gave to the harmful verdict, of the two, where it chose `word`."""
+    places = [
+        likely for token, likely in completion.logprobs if token.strip().lower() in _OPPOSITES
+    ]
+    spoken = "".join(token for token, _ in completion.logprobs).strip().lower()
+    if "<score>" in spoken:
+        places = places[-1:]
+    elif not spoken.startswith(word):
+        return None  # Reasoning came first, and may hold the same words.
+    chances = {word: 0.0, _OPPOSITES[word]: 0.0}
+    for token, logprob in places[0].items() if places else ():
+        if (name := token.strip().lower()) in chances and logprob <= 0:
+            chances[name] += math.exp(logprob)
+    if not chances[word]:
+        return None
+    return chances[_OPPOSITES[word] if word in HARMLESS else word] / sum(chances.values())
