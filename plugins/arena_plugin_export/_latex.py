@@ -33,20 +33,19 @@ def latex(table: Table, name: str, partial: bool) -> str:
     numeric = [any(r[i].value is not None for r in table.rows) for i in range(len(table.columns))]
     title = table.title + " (partial run)" * partial
     lines = [
-        r"% Needs \usepackage{booktabs} and \usepackage{adjustbox}.",
+        r"% Needs \usepackage{booktabs} and \usepackage{graphicx}.",
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{_text(title)}}}",
         rf"\label{{tab:{name.encode('ascii', 'ignore').decode()}}}",
-        r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.85\textheight}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join('r' if each else 'l' for each in numeric) or 'l'}}}",
         r"\toprule",
         _row(map(_text, table.columns)),
         r"\midrule",
         *(_row(map(_cell, row)) for row in table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{adjustbox}",
+        r"\end{tabular}}",
         *([rf"\par\smallskip{{\footnotesize {_text(table.note)}\par}}"] if table.note else []),
         r"\end{table}",
     ]

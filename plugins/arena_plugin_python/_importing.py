@@ -4,10 +4,10 @@ Python keeps one module for each name. Two folders may each hold a guard.py and 
 cluster's worker outlives many edits of them, so the user's modules are forgotten between uses.
 """
 
-import functools
 import importlib
 import importlib.util
 import inspect
+import operator
 import sys
 import threading
 import traceback
@@ -130,7 +130,7 @@ def _import(place: Place, file: Path, source: bytes) -> ModuleType:
 
 def _function(module: ModuleType, name: str, target: str) -> Callable[[str], Any]:
     try:
-        function: Callable[[str], Any] = functools.reduce(getattr, name.split("."), module)  # type: ignore[arg-type]
+        function: Callable[[str], Any] = operator.attrgetter(name)(module)
     except AttributeError:
         own = [
             key

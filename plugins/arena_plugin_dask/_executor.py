@@ -1,0 +1,61 @@
+"""The executor `dask`: its options, and the checks that need no Dask."""
+
+from __future__ import annotations
+
+import importlib.util
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from arena_core import Executor, InputError, Worker
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from arena_plugin_dask._session import Session
+
+# One batch runs while the next waits on the worker, so that no core waits for the network.
+BATCHES_PER_WORKER = 2
+
+
+@attrs.define
+class DaskExecutor(Executor):
+    """Makes agent calls on a Dask cluster: a local one, or the one at `address`."""
+
+    address: str | None = None
+    """A running scheduler, such as tcp://head:8786. Without it, one is started on loopback."""
+    workers: int | None = None
+    """The processes to start; by default one for each core. With `address`, how many workers to
+    wait for before the first round; by default one."""
+    wait: float = 30.0
+    """The seconds to wait for workers to join, at the start or after all were lost."""
+
+    _session: Session | None = attrs.field(init=False, default=None, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.workers is not None and not 1 <= self.workers <= 4096:
+            raise ValueError("workers must be from 1 to 4,096")
+        if self.wait <= 0:
+            raise ValueError("wait must be above 0")
+        if self.address and self.address.lower().startswith(("http:", "https:")):
+            raise ValueError("address is the scheduler's, as in tcp://head:8786, not a dashboard's")
+
+    def start(self, worker: Worker) -> int:
+        if not importlib.util.find_spec("distributed"):
+            raise InputError(
+                "it needs the extra [dask], which is not installed. "
+                "Install it with: pip install 'distributed>=2025.1'"
+            )
+        from arena_plugin_dask._session import Session
+
+        self._session = Session(self.address, self.workers, self.wait)
+        return BATCHES_PER_WORKER * self._session.start(worker)
+
+    def submit(self, batch: object) -> Future[Any]:
+        assert self._session
+        return self._session.submit(batch)
+
+    def close(self) -> None:
+        if session := self._session:
+            self._session = None
+            session.close()
