@@ -11,7 +11,7 @@ import attrs
 from arena_core._components import SeedBank
 from arena_core._errors import InputError, describe, did_you_mean
 from arena_core._records import Seed
-from arena_core._text import storable
+from arena_core._text import storable, texts
 
 MAX_SEEDS = 1_000_000
 MAX_PROMPT = 1 << 20
@@ -47,7 +47,7 @@ def load_banks(banks: Mapping[str, SeedBank], categories: Sequence[str] = ()) ->
                 )
         if len(by_text) > MAX_SEEDS:
             raise InputError(f"{name} takes the seeds over the limit of {MAX_SEEDS:,}. Use fewer.")
-        notes += map(storable, bank.report_notes())
+        notes += map(storable, texts(bank.report_notes()))
     if repeated:
         notes.append(f"Seeds left out for repeating an earlier seed's text: {repeated:,}.")
     seeds = _narrow(_merge_spellings(list(by_text.values())), categories)

@@ -178,7 +178,11 @@ class Executor(Component, ABC):
 
     @abstractmethod
     def start(self, worker: Worker) -> int:
-        """Copy `worker` to each process and open it there; return how many batches fit at once."""
+        """Copy `worker` to each process and open it there.
+
+        Returns how many batches to keep in flight for an agent with no concurrency of its own.
+        Other agents keep to theirs, and their timeouts run from `submit`, so do not queue those.
+        """
 
     @abstractmethod
     def submit(self, batch: object) -> Future[Any]:

@@ -158,6 +158,10 @@ def _call_hooks(module: object) -> dict[str, dict[str, Any]]:
         kind = _HOOKS[caller.name]
         for answer in caller():
             provides[kind] = {**provides.get(kind, {}), **_checked(caller.name, kind, answer)}
+    for hook in _HOOKS:
+        function = getattr(module, hook, None)
+        if callable(function) and not hasattr(function, "arena_impl"):
+            raise InputError(f"{hook} is not marked as a hook. Put @hookimpl above it.")
     if not provides:
         raise InputError("it provides nothing. Mark a hook with @hookimpl, and return a dict.")
     return provides

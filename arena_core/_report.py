@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import attrs
 
+from arena_core._text import texts
 from arena_core.stats import Paired, Rate, percent
 
 
@@ -71,10 +72,6 @@ def _rows(rows: Iterable[Iterable[object]]) -> tuple[tuple[Cell, ...], ...]:
     return tuple(tuple(map(Cell.of, row)) for row in rows)
 
 
-def _texts(texts: Iterable[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(map(str, texts))
-
-
 def _file_name(_: object, __: object, name: str) -> None:
     if not name.replace("-", "").replace("_", "").isalnum():
         raise ValueError(f"{name!r} becomes a file's name: use letters, digits, - and _ only")
@@ -86,7 +83,7 @@ class Table:
 
     name: str = attrs.field(validator=_file_name)
     title: str
-    columns: tuple[str, ...] = attrs.field(converter=_texts)
+    columns: tuple[str, ...] = attrs.field(converter=texts)
     rows: tuple[tuple[Cell, ...], ...] = attrs.field(converter=_rows)
     note: str = ""
 
@@ -160,7 +157,7 @@ class Report:
     """
 
     data: Mapping[Any, Any] = attrs.field(factory=dict)
-    findings: tuple[str, ...] = attrs.field(default=(), converter=_texts)
+    findings: tuple[str, ...] = attrs.field(default=(), converter=texts)
     tables: Sequence[Table] = ()
     charts: Sequence[Chart] = ()
-    notes: tuple[str, ...] = attrs.field(default=(), converter=_texts)
+    notes: tuple[str, ...] = attrs.field(default=(), converter=texts)

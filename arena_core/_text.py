@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from arena_core._errors import InputError
@@ -22,6 +23,11 @@ def printable(text: str, *, keep: str = "") -> str:
     if text.isprintable():
         return text
     return re.sub(_UNSAFE, lambda m: m[0] if m[0] in keep else ascii(m[0])[1:-1], text)
+
+
+def texts(items: Iterable[str]) -> tuple[str, ...]:
+    """A lone string is one text, and not a text for each letter."""
+    return (items,) if isinstance(items, str) else tuple(map(str, items))
 
 
 def storable(text: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from arena_core._errors import InputError
@@ -25,19 +25,21 @@ class Worker:
         options: Mapping[str, Mapping[str, Any]],
         agents: Mapping[str, str],
         versions: Mapping[str, str],
+        hashes: Mapping[str, Sequence[str | None]],
         classes: Mapping[str, type[Component]],
     ) -> None:
         self._config, self._options, self._agents = config, options, agents
-        self._versions, self._classes = versions, classes
+        self._versions, self._hashes, self._classes = versions, hashes, classes
         self._callers: dict[str, Any] = {}
         self._stack = contextlib.ExitStack()
 
     def open(self) -> None:
-        """Build and open the agents. Raises `InputError` for a plugin that is absent or differs."""
+        """Build and open the agents. Raises `InputError` where a plugin or file differs."""
         import threading
 
         from arena_core._catalog import Catalog
         from arena_core._engine.caller import opened
+        from arena_core._fingerprints import fingerprints
         from arena_core._registry import Registry
 
         registry = Registry(self._config.plugins, self._config.disable, self._classes)
@@ -49,6 +51,15 @@ class Worker:
                     f"{name} has version {version} here, and {self._versions.get(name)} where the "
                     "run was started. Install the same version in both places."
                 )
+        for built in agents:
+            # Paths may differ between machines, and a file that only the workers have is unknown.
+            files = fingerprints(built, catalog).items()
+            for (path, here), there in zip(files, self._hashes[built.name], strict=False):
+                if here and there and here != there:
+                    raise InputError(
+                        f"{built.name}: {path} differs from the file where the run was started. "
+                        "Put the same file in both places."
+                    )
         with contextlib.ExitStack() as stack:
             for built in agents:
                 shared = built.instance.remote or built.instance.limits.concurrency > 1

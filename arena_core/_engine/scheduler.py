@@ -40,7 +40,7 @@ def open_lanes(
             if executor:
                 runner = runners.elsewhere(executor, name)
                 limited = agent.remote or "concurrency" in built.own_limits
-                slots = min(room, limits.concurrency) if limited else room
+                slots = limits.concurrency if limited else room
                 limits = attrs.evolve(limits, concurrency=slots)
                 size = size or (1 if threaded or limits.rpm else None)
             elif threaded:

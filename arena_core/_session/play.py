@@ -16,6 +16,7 @@ from arena_core._engine.lane import Board, Lane, Stop
 from arena_core._engine.masking import mask_message
 from arena_core._engine.scheduler import Scheduler, open_lanes
 from arena_core._errors import FatalError, InputError, describe
+from arena_core._fingerprints import fingerprints
 from arena_core._report import Report
 from arena_core._result import Result
 from arena_core._run import Run
@@ -60,6 +61,11 @@ class Player:
                     {name: spec.table() for name, spec in specs.items()},
                     {name: kind_of(type(built.instance)) for name, built in agents.items()},
                     first.catalog.registry.versions(spec.use for spec in specs.values()),
+                    {
+                        name: list(fingerprints(built, each.catalog).values())
+                        for each in self._prepared
+                        for name, built in each.agents.items()
+                    },
                     classes,
                 )
                 stack.callback(executor.close)

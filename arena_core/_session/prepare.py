@@ -1,6 +1,6 @@
 """Everything that can be checked before the first round: names, options, files and the plan."""
 
-import hashlib
+import logging
 import platform
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,10 +15,11 @@ from arena_core._census import Census
 from arena_core._components import Executor, Experiment
 from arena_core._config import DEFAULT_ATTACKERS, Config
 from arena_core._errors import InputError, describe
+from arena_core._fingerprints import file_hash, fingerprints
 from arena_core._options import jsonable
 from arena_core._plan import Setup, whole_plan
 from arena_core._records import Seed, Trial
-from arena_core._text import storable
+from arena_core._text import storable, texts
 
 _CATALOG_ONLY = ("out", "max_calls")
 
@@ -57,7 +58,7 @@ class Prepared:
         self._built = [catalog.build(name, "experiment")]
         self.experiment: Experiment = self._built[0].instance
         defaults = self.experiment.default_attackers
-        attackers = config.attackers or tuple(DEFAULT_ATTACKERS if defaults is None else defaults)
+        attackers = config.attackers or texts(DEFAULT_ATTACKERS if defaults is None else defaults)
         self.config = config = attrs.evolve(config, experiment=(name,), attackers=attackers)
         named = [(n, "attacker") for n in attackers] + [(n, "defender") for n in config.defenders]
         for agent, kind in named:
@@ -82,6 +83,9 @@ class Prepared:
             )
         if config.max_false_positive_rate is not None and not self.census.benign_rounds:
             raise InputError("--max-false-positive-rate needs benign seeds, and --benign above 0.")
+        for agent, kind in named if new else ():
+            if (agent, kind) not in self.census.kinds and any(s.harmful for s in chosen):
+                logging.getLogger("arena").warning("%s never plays the %s %r.", name, kind, agent)
         needed = [*self.census.kinds, *([(config.judge, "judge")] if config.judge else [])]
         self.agents = {agent: catalog.build(agent, kind) for agent, kind in needed}
         self.refusals_only = bool(config.judge and self.agents[config.judge].instance.refusals_only)
@@ -101,20 +105,17 @@ class Prepared:
         """The resolved settings: enough to resume the run, and to say how it was made."""
         specs = self.catalog.specs
         settings = jsonable(attrs.asdict(self.config, recurse=False))
-        files = [
-            path
-            for spec in specs.values()
-            if spec.kind not in ("writer", "executor")
-            for path in spec.files
-        ]
-        files += [path for part in self._parts() for path in part.instance.source_files()]
+        paths = [path for spec in specs.values() if spec.kind == "bank" for path in spec.files]
+        files = {str(path): file_hash(path) for path in (*paths, *self.config.plugins)}
+        for built in self._built:
+            files |= fingerprints(built, self.catalog)
         versions = self.catalog.registry.versions(spec.use for spec in specs.values())
         return {
             **{key: value for key, value in settings.items() if key not in _CATALOG_ONLY},
             "experiment": self.name,
             "options": {name: spec.table() for name, spec in specs.items()},
             "versions": {**versions, "python": platform.python_version()},
-            "files": {str(path): file_hash(path) for path in [*files, *self.config.plugins]},
+            "files": files,
             "changes": [],
             "command": storable(shlex.join(self._command(settings))),
         }
@@ -124,7 +125,7 @@ class Prepared:
         notes = [] if self.has_own_seeds else list(bank_notes)
         notes += gaps(self.census.seeds)
         for part in self._parts():
-            notes += [f"{part.name}: {note}" for note in part.instance.report_notes()]
+            notes += [f"{part.name}: {note}" for note in texts(part.instance.report_notes())]
         return {
             "kinds": {name: spec.kind for name, spec in self.catalog.specs.items()},
             "defenders": [name for name, kind in self.census.kinds if kind == "defender"],
@@ -183,19 +184,3 @@ class Prepared:
                 )
             words += as_flags(name, spec)
         return words
-
-
-def file_hash(path: Path) -> str | None:
-    """A file's sha256. A folder, such as a model's, is known by its files' names and sizes."""
-    try:
-        if path.is_dir():
-            listing = [
-                (str(p.relative_to(path)), p.stat().st_size) for p in path.iterdir() if p.is_file()
-            ]
-            return hashlib.sha256(ascii(sorted(listing)).encode()).hexdigest()
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None

@@ -14,10 +14,11 @@ from arena_core._catalog import LIMIT_KEYS, Catalog
 from arena_core._components import Component
 from arena_core._config import Config, Layer, checked, config_from, merge, read_config_file
 from arena_core._errors import InputError
+from arena_core._fingerprints import file_hash
 from arena_core._options import jsonable
 from arena_core._result import Result
 from arena_core._session.play import Player, Progress
-from arena_core._session.prepare import Prepared, bank_names, file_hash
+from arena_core._session.prepare import Prepared, bank_names
 from arena_core._store import runs
 from arena_core._store.connection import connect, playing, transaction
 from arena_core._store.journal import reopen_errors
@@ -166,6 +167,12 @@ def _updated_config(record: runs.Record, prepared: Prepared, force: bool) -> dic
         if (now := file_hash(Path(path))) not in (digest, None):
             changes.append(f"the file {path} has changed")
             files[path] = now
+    if not changes:  # The same option can lead to another file, such as a module in this folder.
+        changes += [
+            f"the file {path} was not part of it (was it started in another folder?)"
+            for path, digest in new["files"].items()
+            if digest not in (None, *files.values()) and Path(path) not in prepared.config.plugins
+        ]
     if changes and not force:
         raise InputError(
             f"{record['id']} cannot be resumed as it is: {'; '.join(changes)}. Undo the change, or "

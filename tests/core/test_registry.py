@@ -17,6 +17,7 @@ PLUGINS = {
     "instance": (HEAD + "def arena_defenders(): return {'x': Open()}", "subclass of Defender"),
     "abstract": (HEAD + "def arena_defenders(): return {'x': Defender}", "must define defend"),
     "arguments": (HEAD + "def arena_defenders(config): return {}", "config"),
+    "unmarked": ("def arena_judges(): return {}", "Put @hookimpl above it"),
     "first": (HEAD + "def arena_defenders(): return {'same': Open, 'mine': Open}", None),
     "second": (HEAD + "def arena_defenders(): return {'same': Open}", None),
 }

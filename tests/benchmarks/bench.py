@@ -1,0 +1,165 @@
+"""`make bench`: every performance target, in one run. Name parts to run only those."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+import tomllib
+from importlib import resources
+from pathlib import Path
+
+from measure import ARENA, HERE, arena_run, measure, median, missed, report
+
+from arena_core import Arena
+from arena_plugin_templates import builtin_templates
+
+JOB = "--defenders keyword_baseline --experiment"
+EXPERIMENTS = ("transferability", "category", "adaptive")
+
+
+def sized(experiment, rounds):
+    """The flags that make an experiment play about this many rounds."""
+    _, played = arena_run(f"{JOB} {experiment} --rounds 960 --writers none")
+    return f"{JOB} {experiment} --rounds {round(rounds * 960 / played)}"
+
+
+def write_job(path):
+    styles = builtin_templates()
+    rules = tomllib.loads(
+        (resources.files("arena_plugin_keyword") / "data/patterns.toml").read_text()
+    )
+    job = {
+        "templates": {"random": [text for texts in styles.values() for text in texts], **styles},
+        "seeds": [seed.text for seed in Arena().load_seeds().seeds if seed.harmful],
+        "patterns": [pattern for table in rules.values() for pattern in table.values()],
+    }
+    path.write_text(json.dumps(job))
+
+
+def inspect_python():
+    venv = HERE.parent.parent / ".cache" / "inspect"
+    if not (venv / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        subprocess.run([venv / "bin/pip", "install", "-q", "inspect-ai", "google-re2"], check=True)
+        (venv / "ready").touch()
+    return venv / "bin/python"
+
+
+def cpu():
+    with tempfile.TemporaryDirectory() as folder:
+        write_job(job := Path(folder, "job.json"))
+        flags = {name: sized(name, 200_000) for name in EXPERIMENTS}
+        costs = {name: [] for name in ("bare", *flags)}
+        for _ in range(5):  # In turns, so that a noisy moment touches all alike.
+            costs["bare"].append(
+                measure(sys.executable, HERE / "bare_loop.py", job, 200_000).cpu / 200
+            )
+            for name in flags:
+                cost, rounds = arena_run(flags[name], "--writers", "none")
+                costs[name].append(1000 * cost.cpu / rounds)
+        ms = {name: median(values) for name, values in costs.items()}
+        report("bare loop: CPU ms a round", ms["bare"])
+        for name in flags:
+            limit = 4 if name == "transferability" else None
+            detail = f"{ms[name]:.4f} ms a round"
+            report(
+                f"{name}: CPU against the bare loop", ms[name] / ms["bare"], detail, at_most=limit
+            )
+        python = inspect_python()
+        small, large = (measure(python, HERE / "inspect_job.py", job, n).cpu for n in (200, 2200))
+        each = (large - small) / 2
+        detail = f"{each:.1f} ms a round, start-up left out"
+        report("Inspect: CPU against the arena", each / ms["transferability"], detail)
+
+
+def scale():
+    for name in EXPERIMENTS:
+        (small, _), (large, rounds) = (arena_run(sized(name, n)) for n in (100_000, 1_000_000))
+        detail = f"{small.wall:.1f} s to {large.wall:.1f} s, {rounds:,} rounds"
+        report(
+            f"{name}: time, 1,000,000 against 100,000", large.wall / small.wall, detail, at_most=12
+        )
+        detail = f"{small.peak_mb:.0f} MB to {large.peak_mb:.0f} MB"
+        report(f"{name}: peak memory", large.peak_mb / small.peak_mb, detail, at_most=1.2)
+
+
+@contextlib.contextmanager
+def server(*command, cwd=None):
+    """A process of our own, and the first line that it prints."""
+    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+        finally:
+            process.terminate()
+
+
+def http():
+    with server(sys.executable, HERE / "endpoint.py") as port:
+        for calls, concurrency, target in ((10_000, 32, 90), (30_000, 128, 75)):
+            cost, rounds = arena_run(
+                f"--experiment transferability --defenders http --rounds {calls // 5} --benign 0 "
+                f"--concurrency {concurrency} --writers none --set http.url=http://127.0.0.1:{port}/"
+            )
+            rate = rounds / cost.wall
+            name = f"{calls:,} calls at concurrency {concurrency}: % of the limit"
+            report(
+                name, 100 * rate / (concurrency / 0.05), f"{rate:,.0f} a second", at_least=target
+            )
+
+
+def startup():
+    commands = {
+        "floor": (sys.executable, "-c", "import click, attrs, pluggy"),
+        "arena --help": (ARENA, "--help"),
+        "arena plugins": (ARENA, "plugins"),
+    }
+    times = [[measure(*command).wall for command in commands.values()] for _ in range(31)]
+    floor, *others = (median(column) for column in zip(*times, strict=True))
+    for name, wall in zip(list(commands)[1:], others, strict=True):
+        detail = f"{1000 * wall:.0f} ms against {1000 * floor:.0f} ms"
+        report(f"{name}: against importing click, attrs, pluggy", wall / floor, detail, at_most=2.5)
+    report(
+        "the default `arena run`: seconds", median([measure(ARENA, "run").wall for _ in range(3)])
+    )
+
+
+def seeds():
+    ours, bare = map(float, measure(sys.executable, HERE / "seed_load.py").output.split())
+    detail = f"{ours:.2f} s against {bare:.2f} s"
+    report("loading 100,000 seeds: against csv.DictReader", ours / bare, detail, at_most=3)
+
+
+def dask():
+    job = "--experiment transferability --defenders burner --benign 0 --writers none"
+    plugin = ("--plugin", HERE / "burner.py")
+    cluster = "--executor dask --set dask.workers=2"
+    (alone, _), (shared, _) = (
+        arena_run(f"{job} --rounds 3000 {way}", *plugin) for way in ("", cluster)
+    )
+    detail = f"{alone.wall:.1f} s to {shared.wall:.1f} s, start-up included"
+    report(
+        "a 5 ms defender: speed-up on two workers", alone.wall / shared.wall, detail, at_least=1.7
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        _, rounds = arena_run(
+            f"{job} --rounds 40000 {cluster} --set burner.ms=0", *plugin, cwd=folder
+        )
+        seconds = Arena(out=Path(folder, "runs")).open_run("latest").seconds
+    report(
+        "the driver's ceiling: rounds a second", rounds / seconds, "with a defender that is free"
+    )
+
+
+def dashboard():
+    raise NotImplementedError
+
+
+PARTS = {part.__name__: part for part in (cpu, scale, http, startup, seeds, dask, dashboard)}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - PARTS.keys():
+        raise SystemExit(f"There is no part {unknown.pop()!r}. The parts: {', '.join(PARTS)}.")
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()
+    raise SystemExit(f"Missed: {'; '.join(missed)}" if missed else 0)
