@@ -1,0 +1,103 @@
+"""A heatmap in which every cell also states its value, its interval and its count."""
+
+import math
+from typing import Any
+
+from matplotlib.colors import LinearSegmentedColormap
+
+from arena_core import Cell, Chart
+from arena_plugin_charts._layout import Layout
+from arena_plugin_charts._sheet import INK, LEADING, MARGIN, MUTED, RULE, SIZE, SMALL, Sheet
+
+NAMES, WIDEST_CELL, TINY = 150, 110, 6.5
+SLANT = math.radians(40)
+# Each side darkens steadily from the middle, so it also reads in grey.
+_SHADES = LinearSegmentedColormap.from_list(
+    "arena",
+    [
+        *("#08407a", "#2171b5", "#82b9dd", "#cfe1f2"),
+        "#fdf8f2",
+        *("#fdd9b0", "#f9a55c", "#c9480b", "#7f2704"),
+    ],
+)
+
+
+def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
+    wrap, width = sheet.lettering.wrap, sheet.lettering.width
+    parts = {key: _parts(cell) for key, cell in layout.cells.items()}
+    names = min(NAMES, max(width(x, SIZE) for x in layout.xs) + 1)
+    left = MARGIN + names + 8
+    needed = max(
+        width(text, TINY if number else SIZE, not number)
+        for texts in parts.values()
+        for number, text in enumerate(texts)
+    )
+    spare = (sheet.width - MARGIN - left) / len(layout.series)
+    across = min(WIDEST_CELL, max(needed + 10, spare))
+    down = max(map(len, parts.values())) * TINY * LEADING + 9
+    heads = [wrap(name, across - 4, SMALL, 3) for name in layout.series]
+    slanted = any("…" in "".join(lines) for lines in heads)
+    if slanted:
+        heads = [wrap(name, NAMES, SMALL, 1) for name in layout.series]
+    longest = max(width("".join(lines), SMALL) for lines in heads) * slanted
+    overhang = max(0, longest * math.cos(SLANT) - across / 2)
+    sheet.width = max(sheet.width, left + across * len(heads) + overhang + MARGIN)
+    labelled = chart.x_label and chart.series_label
+    sheet.heading(
+        chart.title, f"Rows: {chart.x_label}. Columns: {chart.series_label}." * bool(labelled)
+    )
+    sheet.y += longest * math.sin(SLANT) + max(map(len, heads)) * SMALL * LEADING + 2
+    for number, lines in enumerate(heads):
+        middle, y = left + across * (number + 0.5), sheet.y - 2 - len(lines) * SMALL * LEADING / 2
+        style: dict[str, Any] = {"rotation": math.degrees(SLANT)} if slanted else {"ha": "center"}
+        sheet.lines(middle, y, lines, SMALL, **style)
+    for x in layout.xs:
+        name = wrap(x, names, SIZE, 2)
+        height = max(down, len(name) * SIZE * LEADING + 2)
+        sheet.lines(left - 8, sheet.y + height / 2, name, SIZE, ha="right")
+        for number, series in enumerate(layout.series):
+            if (cell := layout.cells.get((x, series))) is not None:
+                _cell(sheet, layout, cell, left + across * number, across, height)
+        sheet.y += height
+    _key(sheet, chart, layout, left)
+
+
+def _parts(cell: Cell) -> list[str]:
+    value, bracket, interval = cell.text.partition(" (") if cell.ci else (cell.text, "", "")
+    small = [bracket.strip() + interval, *cell.count.split(", ")]
+    return [value + " *" * cell.flagged, *filter(None, small)]
+
+
+def _cell(sheet: Sheet, layout: Layout, cell: Cell, x: float, width: float, height: float) -> None:
+    frame = (x + 1, sheet.y + 1, width - 2, height - 2)
+    if cell.value is None:
+        sheet.box(*frame, "white", hatch="////", edgecolor=RULE, linewidth=0.5)
+        ink = INK
+    else:
+        shade = layout.shade(cell.value)
+        sheet.box(*frame, _SHADES((shade + 1) / 2))
+        ink = "white" if abs(shade) > 0.68 else INK
+    if cell.flagged:
+        sheet.box(*frame, "none", edgecolor=INK, linewidth=1.4)
+    parts = _parts(cell)
+    y = sheet.y + height / 2 - (len(parts) - 1) * TINY * LEADING / 2 - 0.5
+    for number, part in enumerate(parts):
+        size = TINY if number else SIZE
+        text = "".join(sheet.lettering.wrap(part, width - 4, size, 1, not number))
+        at = y + number * TINY * LEADING + bool(number)
+        sheet.text(x + width / 2, at, text, size, ink, ha="center", bold=not number)
+
+
+def _key(sheet: Sheet, chart: Chart, layout: Layout, left: float) -> None:
+    span, steps, zero = 170, 40, layout.scale(0)
+    sheet.y += 10
+    for step in range(steps):
+        shade = ((step + 0.5) / steps - zero) / max(zero, 1 - zero)
+        x = left + 1 + span * step / steps
+        sheet.box(x, sheet.y, span / steps + 0.3, 6, _SHADES((shade + 1) / 2))
+    for place, label in layout.ticks:
+        sheet.text(left + 1 + span * place, sheet.y + 13, label, TINY, MUTED, ha="center")
+    room = sheet.width - left - span - 14 - MARGIN
+    label = "".join(sheet.lettering.wrap(chart.value_label, room, SIZE, 1))
+    sheet.text(left + span + 14, sheet.y + 3, label, SIZE, MUTED)
+    sheet.y += 20
