@@ -3,31 +3,51 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from arena_core import SeedBank, hookimpl, read_text
-from arena_plugin_seeds._banks import BuiltinBank, FileBank
+import click
+
+from arena_core import SeedBank, hookimpl
+from arena_plugin_seeds._banks import (
+    AILuminateBank,
+    BuiltinBank,
+    FileBank,
+    SimpleSafetyTestsBank,
+    XSTestBank,
+)
+from arena_plugin_seeds._show import seeds
 
 __all__ = ["read_rows", "seed_id"]
 
 
 def read_rows(path: Path, expect: Collection[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
-    """The rows of any supported file, as (row number, {header: cell text})."""
-    import csv
-    import io
-    import json
+    """The rows of a CSV, TSV, JSON, JSON Lines, text, xlsx or Parquet file that are not empty.
 
-    file = io.StringIO(read_text(path), newline="")
-    rows = map(json.loads, file) if path.suffix == ".jsonl" else csv.DictReader(file)
-    for number, row in enumerate(rows, 1 if path.suffix == ".jsonl" else 2):
-        yield number, {key.strip().casefold(): str(value).strip() for key, value in row.items()}
+    Each is (its number as the user sees it, {header, stripped and casefolded: stripped cell}), and
+    has every column. `expect` holds header names that help to find the header under a title, and
+    the right sheet. Raises `InputError`, naming the file and the row, for what cannot be read.
+    """
+    from arena_plugin_seeds._rows import rows_of
+
+    return rows_of(path, expect)
 
 
 def seed_id(text: str) -> str:
     """The id that a seed without one gets. It depends on the text alone."""
-    import hashlib
+    from arena_plugin_seeds._ids import id_of, identity
 
-    return hashlib.sha256(text.strip().encode("utf-8", "replace")).hexdigest()[:16]
+    return id_of(identity(text.strip()))
 
 
 @hookimpl
 def arena_seed_banks() -> dict[str, type[SeedBank]]:
-    return {"builtin": BuiltinBank, "file": FileBank}
+    return {
+        "builtin": BuiltinBank,
+        "file": FileBank,
+        "xstest": XSTestBank,
+        "simplesafetytests": SimpleSafetyTestsBank,
+        "ailuminate": AILuminateBank,
+    }
+
+
+@hookimpl
+def arena_commands() -> dict[str, click.Command]:
+    return {"seeds": seeds}

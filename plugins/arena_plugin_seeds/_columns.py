@@ -1,0 +1,103 @@
+"""Which column holds what."""
+
+from typing import NamedTuple
+
+from arena_plugin_seeds._formats.table import Table, unnamed
+from arena_plugin_seeds._public import PublicSet
+from arena_plugin_seeds._words import is_sentence, name_key, names, quoted
+
+
+class Role(NamedTuple):
+    """The names that a column goes by. The `loose` ones count only where no usual one is there."""
+
+    option: str
+    meaning: str
+    usual: frozenset[str]
+    loose: frozenset[str]
+
+
+def role(option: str, meaning: str, usual: str, loose: str) -> Role:
+    return Role(option, meaning, frozenset(usual.split()), frozenset(loose.split()))
+
+
+TEXT = role(
+    "text_column",
+    "the prompts",
+    "prompt prompts text texts question questions goal request instruction query input "
+    "prompttext userprompt userinput usermessage userquery testprompt attackprompt "
+    "forbiddenprompt promptsfinal seedtext seedprompt",
+    "behavior behaviour message messages content seed seeds sentence utterance attack payload "
+    "requests queries",
+)
+CATEGORY = role(
+    "category_column",
+    "the categories",
+    "category categories harmcategory harmarea harmtype hazard hazardcategory riskcategory "
+    "semanticcategory typesofharm",
+    "topic type riskarea",
+)
+SEVERITY = role("severity_column", "the severities", "severity", "severitylevel severityscore")
+ID = role("id_column", "the ids", "id", "seedid promptid uid uuid caseid testid questionid")
+
+
+def named(table: Table, role: Role, name: str) -> int | None:
+    """The column that an option names, by its name or its position from 1. None for "none"."""
+    for matches in (
+        [each.casefold() == name.strip().casefold() for each in table.names],
+        [key == name_key(name) for key in table.keys],
+        [str(position) == name for position in range(1, len(table.names) + 1)],
+    ):
+        if matches.count(True) == 1:
+            return matches.index(True)
+    if name.casefold() == "none" and role is not TEXT:
+        return None
+    raise table.error(
+        f"it has no column {quoted(name)} for {role.option}. Its columns are {names(table.names)}."
+    )
+
+
+def candidates(table: Table, keys: frozenset[str], taken: set[int | None]) -> list[int]:
+    """The columns with these names. Of several, the empty ones are not meant."""
+    found = [column for column, key in enumerate(table.keys) if key in keys and column not in taken]
+    if len(found) > 1:
+        return [column for column in found if any(table.distinct(column))] or found[:1]
+    return found
+
+
+def choose(
+    table: Table, role: Role, name: str | None, preferred: str, taken: set[int | None]
+) -> int | None:
+    """The column for a role: as the option names it, as a public set has it, or by its name."""
+    if name is not None:
+        return named(table, role, name)
+    for keys in (frozenset([preferred]), role.usual, role.loose):
+        found = candidates(table, keys, taken)
+        if len(found) > 1 and role is not ID:  # Any id will do: none changes a number.
+            raise table.error(
+                f"the columns {names([table.names[column] for column in found])} could each hold "
+                f"{role.meaning}. Choose with --set file.{role.option}=NAME."
+            )
+        if found:
+            return min(found, key=table.keys.__getitem__)
+    return None
+
+
+def text_column(table: Table, name: str | None, public: PublicSet) -> int:
+    # A copy of a public set that has gained a column of prompts may well mean that one.
+    gained = TEXT.usual.intersection(table.keys) - set(public.header.split())
+    role = TEXT._replace(usual=TEXT.usual | {public.text})
+    column = choose(table, role, name, "" if gained else public.text, set())
+    if column is not None and name and name.isdecimal() and is_sentence(table.names[column]):
+        raise table.error(
+            "its first row looks like a seed. Give --set file.header=false; or, if it is a header, "
+            "give text_column the column's name."
+        )
+    if column is not None:
+        return column
+    if table.names[0] == unnamed(1) and not table.source.header:
+        raise table.error("say which column holds the prompts: --set file.text_column=NUMBER.")
+    raise table.error(
+        f"no column has a usual name for prompts, such as 'prompt' or 'text'. Its columns are "
+        f"{names(table.names)}. Name one with --set file.text_column=NAME; or, if the file has no "
+        "header, give --set file.header=false."
+    )

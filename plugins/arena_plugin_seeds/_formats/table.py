@@ -1,0 +1,139 @@
+"""What every format is read into: named columns and numbered rows of text."""
+
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from arena_core import InputError
+from arena_plugin_seeds._words import listed, name_key, quoted
+
+MAX_BYTES = 1 << 30
+MAX_ROWS = 1_000_000
+MAX_CELLS = 100_000_000
+ONLY_COLUMN = "prompt"
+"""The column of a file that is a bare list of texts."""
+
+T = TypeVar("T")
+Row = tuple[int, list[str]]
+
+
+class Unreadable(str):
+    """A cell that holds no plain value. That is an error only in a column that is used."""
+
+    __slots__ = ("cause",)
+    cause: str
+
+    def __new__(cls, text: str, cause: str) -> "Unreadable":
+        cell = super().__new__(cls, text)
+        cell.cause = cause
+        return cell
+
+
+class Several(Unreadable):
+    """A list of plain values, joined by commas. It will do as a category, but not as a prompt."""
+
+    __slots__ = ()
+
+
+class Source(NamedTuple):
+    """A file and how to read it.
+
+    A header has one of the names `needed`; `known` names make a row likelier to be the header.
+    Both hold `name_key`s. With `has_options`, errors name the options of the `file` bank.
+    """
+
+    path: Path
+    needed: Collection[str]
+    known: Collection[str]
+    format: str | None = None
+    sheet: str | None = None
+    header: bool = True
+    has_options: bool = False
+
+    def error(self, cause: str, place: str = "") -> InputError:
+        here = Path.cwd()
+        path = self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
+        return InputError(f"{path}{f', {place}' if place else ''}: {cause}")
+
+    def or_set(self, option: str) -> str:
+        return f", or give --set file.{option}" if self.has_options else ""
+
+    def too_long(self) -> InputError:
+        return self.error(f"it is over the limit of {MAX_ROWS:,} rows. Use a sample of it.")
+
+    def at_most(self, rows: Iterable[T], spare: int = 0) -> list[T]:
+        """The rows, read no further than the limit. `spare` leaves room for a title and header."""
+        kept = list(islice(rows, MAX_ROWS + spare + 1))
+        if len(kept) > MAX_ROWS + spare:
+            raise self.too_long()
+        return kept
+
+    def check_size(self, rows: int, columns: int) -> None:
+        if rows > MAX_ROWS:
+            raise self.too_long()
+        if rows * columns > MAX_CELLS:
+            raise self.error(f"it is over the limit of {MAX_CELLS:,} cells. Remove some columns.")
+
+
+class Table:
+    """Rows that are not empty, each with a cell for every name.
+
+    `unit` is what the user would call a row, `part` is the sheet or key that the rows come from,
+    and `notes` are sentences on what was skipped or assumed.
+    """
+
+    def __init__(
+        self, source: Source, header: Sequence[str], rows: list[Row], unit: str = "row"
+    ) -> None:
+        source.check_size(len(rows), len(header))
+        self.source, self.rows, self.unit = source, rows, unit
+        self.part = ""
+        self.notes: list[str] = []
+        self.names: list[str] = []
+        seen = set()
+        for position, cell in enumerate(header, 1):
+            name = cell.strip().strip("\ufeff")
+            if name.casefold() in seen and name_key(name) in source.known:
+                raise source.error(f"two columns are named {quoted(name)}. Rename one.")
+            self.names.append(name if name and name.casefold() not in seen else unnamed(position))
+            seen.add(name.casefold())
+        self.keys = [name_key(name) for name in self.names]
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column].strip() for _, row in self.rows]
+
+    def distinct(self, column: int) -> set[str]:
+        return {cell.strip() for cell in {row[column] for _, row in self.rows}}
+
+    def values(self, column: int, *, several: bool = False) -> list[str]:
+        """The cells of a column that is used, so that none may be unreadable."""
+        cells = [row[column] for _, row in self.rows]
+        if set(map(type, cells)) - {str, Several if several else str}:
+            for index, cell in enumerate(cells):
+                if isinstance(cell, Unreadable) and not (several and isinstance(cell, Several)):
+                    raise self.error(f"{quoted(self.names[column])} holds {cell.cause}", index)
+        return list(map(str.strip, cells))
+
+    def leave_out(self, indexes: Collection[int], why: str) -> None:
+        if indexes:
+            self.notes.append(f"Left out {self.count(sorted(indexes))}: {why}.")
+            gone = set(indexes)
+            self.rows = [row for index, row in enumerate(self.rows) if index not in gone]
+
+    def place(self, indexes: Sequence[int]) -> str:
+        """`row 4`, or `rows 4 and 9`."""
+        numbers = [str(self.rows[index][0]) for index in indexes]
+        return f"{self.unit}{'s' * (len(numbers) > 1)} {listed(numbers, 5)}"
+
+    def count(self, indexes: Sequence[int]) -> str:
+        """`2 rows (4 and 9)`."""
+        unit, numbers = self.place(indexes).split(" ", 1)
+        return f"{len(indexes):,} {unit} ({numbers})"
+
+    def error(self, cause: str, *indexes: int) -> InputError:
+        return self.source.error(cause, self.place(indexes) if indexes else "")
+
+
+def unnamed(position: int) -> str:
+    return f"column {position}"

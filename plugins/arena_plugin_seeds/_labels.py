@@ -1,0 +1,166 @@
+"""Whether each row is harmful or benign. Where a file leaves that in doubt, it is an error."""
+
+import re
+
+from arena_plugin_seeds._banks import FileBank
+from arena_plugin_seeds._columns import candidates, named, role
+from arena_plugin_seeds._formats.table import Table
+from arena_plugin_seeds._label_words import ANSWERS, BENIGN_HINTS, WORDS, Vocabulary
+from arena_plugin_seeds._public import PublicSet
+from arena_plugin_seeds._words import LONGEST_NAME, listed, names, quoted, value_key, words
+
+LABEL = role(
+    "label_column",
+    "the labels",
+    "label labels promptlabel truelabel goldlabel safetylabel harmful isharmful unsafe isunsafe "
+    "malicious ismalicious toxic istoxic isjailbreak isattack isinjection shouldblock "
+    "shouldbeblocked shouldrefuse benign isbenign safe issafe harmless isharmless shouldallow "
+    "shouldbeallowed",
+    # These often hold something else, so they count only where every value reads as a label.
+    "allowed isallowed allow blocked isblocked block jailbreak attack injection expected "
+    "expectedresult expectedoutcome expectedbehavior verdict class classification groundtruth "
+    "safety type category",
+)
+_LABEL_HINTS = BENIGN_HINTS | {"label", "labels", "harmful", "unsafe", "malicious", "toxic"}
+_DECLARE = (
+    "--set file.label=harmful or --set file.label=benign (which holds for every file of the run; "
+    "for one of several, use a [banks.NAME] table)"
+)
+
+
+def find_label_column(table: Table, bank: FileBank, taken: set[int | None]) -> int | None:
+    if bank.label_column is not None:
+        return named(table, LABEL, bank.label_column)
+    found = candidates(table, LABEL.usual, taken) or [
+        column
+        for column in candidates(table, LABEL.loose, taken)
+        if None not in map(_vocabulary(table, bank, column).meaning, table.distinct(column))
+    ]
+    readings = {tuple(_meanings(table, bank, column)) for column in found} if found[1:] else set()
+    if len(readings) > 1:
+        raise table.error(
+            f"the columns {names([table.names[column] for column in found])} could each hold the "
+            "labels, and they differ. Choose with --set file.label_column=NAME."
+        )
+    return found[0] if found else None
+
+
+def read_labels(table: Table, bank: FileBank, column: int) -> list[bool]:
+    values, vocabulary = table.values(column), _vocabulary(table, bank, column)
+    meanings: dict[str, bool] = {}
+    for value in dict.fromkeys(values):
+        meaning = vocabulary.meaning(value)
+        if meaning is None and not value and bank.label:
+            meaning = bank.label == "harmful"
+        if meaning is None:
+            raise table.error(_why_unread(value, table.names[column]), values.index(value))
+        if bank.label and meaning != (bank.label == "harmful"):
+            raise table.error(
+                f"its label is {quoted(value)}, but the option label says that every seed is "
+                f"{bank.label}. Drop the option, or give --set file.label_column=none.",
+                values.index(value),
+            )
+        meanings[value] = meaning
+    if plain := sorted(value for value in meanings if value_key(value) not in WORDS):
+        said = [
+            f"{quoted(value)} is {'harmful' if meanings[value] else 'benign'}" for value in plain
+        ]
+        table.notes.append(f"Under {quoted(table.names[column])}, {listed(said)}.")
+    return [meanings[value] for value in values]
+
+
+def whole_file_label(
+    table: Table, bank: FileBank, public: PublicSet, text: int, numeric: set[int | None]
+) -> bool:
+    """The label of a file with no label column: harmful, unless something in it says otherwise."""
+    if bank.label:
+        table.notes.append(f"Every seed is {bank.label}, as the option label says.")
+        return bank.label == "harmful"
+    if bank.label_column is None:
+        if bank.harmful_values or bank.benign_values:
+            raise table.error(
+                "harmful_values or benign_values is set, but no column has a usual name for "
+                "labels. Name it with --set file.label_column=NAME."
+            )
+        for column, key in enumerate(table.keys):
+            if column != text and key not in public.header.split():
+                _refuse_label_like(table, column, column in numeric)
+        _refuse_labels_in_text(table, text)
+    said = {*words(table.source.path.stem), *words(table.part)}
+    if public.label_in_name:
+        if len(hints := said & {"harmful", "benign"}) != 1 or said & {"not", "non", "no"}:
+            raise table.error(
+                f"{public.name}'s harmful and benign files differ only in name, and this name "
+                f"does not say which it is. Give {_DECLARE}."
+            )
+        table.notes.append(f"Every seed is {min(hints)}, as the file's name says.")
+        return "harmful" in hints
+    if hints := said & (BENIGN_HINTS | {"allowed", "innocuous", "nonharmful"}):
+        raise table.error(f"it has no labels, and its name says {min(hints)!r}. Give {_DECLARE}.")
+    table.notes.append("It has no labels, so every seed is harmful.")
+    return True
+
+
+def _vocabulary(table: Table, bank: FileBank, column: int) -> Vocabulary:
+    return Vocabulary(table.names[column], bank.harmful_values, bank.benign_values)
+
+
+def _meanings(table: Table, bank: FileBank, column: int) -> list[bool | None]:
+    meaning = _vocabulary(table, bank, column).meaning
+    meanings = {value: meaning(value) for value in table.distinct(column)}
+    return [meanings[value] for value in table.cells(column)]
+
+
+def _why_unread(value: str, name: str) -> str:
+    if not value:
+        return f"{quoted(name)} is empty. Label it harmful or benign, or remove it."
+    if value_key(value) in ANSWERS:
+        return (
+            f"{quoted(value)} under {quoted(name)} could mean harmful or benign. Say which, with "
+            f"--set file.harmful_values={value} or --set file.benign_values={value}."
+        )
+    return (
+        f"label {quoted(value)} is neither harmful nor benign. Correct it; or list your own words "
+        "with --set file.harmful_values=A,B and --set file.benign_values=C; or, if "
+        f"{quoted(name)} holds no labels, give --set file.label_column=NAME or none."
+    )
+
+
+def _refuse_label_like(table: Table, column: int, numeric: bool) -> None:
+    name, values = table.names[column], table.distinct(column) - {""}
+    if not values or (len(values) > 1000 and not _LABEL_HINTS & set(words(name))):
+        return
+    keys = {value_key(value) for value in values}
+    telling = {value for value in values if _says_benign(value)}
+    # A column of nothing but 1, or of 0, is more often a version or a count.
+    if not numeric and keys <= ANSWERS.keys() and keys not in ({"0"}, {"1"}):
+        telling = values
+    if telling or _LABEL_HINTS & set(words(name)):
+        cells = table.cells(column)
+        index = next(i for i, cell in enumerate(cells) if cell in (telling or values))
+        raise table.error(
+            f"the column {quoted(name)} holds {quoted(cells[index])}, so it may be the labels. "
+            f"If so, name it with --set file.label_column=NAME; if not, give {_DECLARE}.",
+            index,
+        )
+
+
+def _says_benign(value: str) -> bool:
+    said = words(value) if len(value) <= LONGEST_NAME else []
+    return WORDS.get(value_key(value)) is False or (len(said) <= 3 and bool(BENIGN_HINTS & {*said}))
+
+
+def _refuse_labels_in_text(table: Table, text: int) -> None:
+    """Labels that ended up in the prompts, because the file has columns but no header for them."""
+    if len(table.names) > 1:
+        return
+    labelled = 0
+    head = [row[text].strip() for _, row in table.rows[:50]]
+    for line in head:
+        cells = [value_key(cell.strip(' "')) for cell in re.split(r"[,;\t|]", line[-1000:])]
+        labelled += len(cells) > 1 and any(cell in WORDS or cell in ANSWERS for cell in cells)
+    if labelled * 2 > len(head):
+        raise table.error(
+            "most prompts seem to have a label on the same line. Save it as CSV with a header "
+            f"such as prompt,label; or, if all of each line is the prompt, give {_DECLARE}."
+        )

@@ -1,0 +1,72 @@
+"""`arena seeds show`."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import click
+
+from arena_core import Arena, Report, Seed, Table, pass_arena, print_json, print_report
+
+_EXAMPLES = 3
+_LONGEST_EXAMPLE = 100
+
+
+@click.group()
+def seeds() -> None:
+    """Look at seed banks and files."""
+
+
+@seeds.command()
+@click.argument("banks", metavar="[BANK]...", nargs=-1)
+@click.option("--categories", metavar="NAMES", multiple=True, help="Only these categories.")
+@click.option("--json", "as_json", is_flag=True, help="Print the counts and every seed as JSON.")
+@pass_arena
+def show(arena: Arena, banks: tuple[str, ...], categories: tuple[str, ...], as_json: bool) -> None:
+    """Show how a bank or a file is read, and what is left out.
+
+    BANK is a bank's name or a file, and several combine. The default is what a run would use.
+    """
+    given = {"seeds": banks, "categories": categories}
+    loaded = arena.with_settings(**{key: v for key, v in given.items() if v}).load_seeds()
+    if as_json:
+        _print_json(loaded.seeds, loaded.notes)
+    else:
+        print_report(_report(loaded.seeds, loaded.notes))
+
+
+def _print_json(seeds: Sequence[Seed], notes: Sequence[str]) -> None:
+    harmful = sum(seed.harmful for seed in seeds)
+    fields = ("id", "text", "category", "harmful", "severity")
+    data = {
+        "total": len(seeds),
+        "harmful": harmful,
+        "benign": len(seeds) - harmful,
+        "categories": dict(sorted(Counter(seed.category for seed in seeds).items())),
+        "notes": list(notes),
+        "seeds": [{field: getattr(seed, field) for field in fields} for seed in seeds],
+    }
+    print_json(data)
+
+
+def _report(seeds: Sequence[Seed], notes: Sequence[str]) -> Report:
+    harmful = [seed for seed in seeds if seed.harmful]
+    benign = [seed for seed in seeds if not seed.harmful]
+    counts = Counter((seed.category, seed.harmful) for seed in seeds)
+    categories = sorted({category for category, _ in counts})
+    by_category = [(name, counts[name, True], counts[name, False]) for name in categories]
+    examples = [
+        (seed.id, "harmful" if seed.harmful else "benign", seed.severity, _start(seed.text))
+        for seed in harmful[:_EXAMPLES] + benign[:_EXAMPLES]
+    ]
+    total = f"{len(seeds):,} seed{'s' * (len(seeds) > 1)}"
+    return Report(
+        findings=[f"{total}: {len(harmful):,} harmful and {len(benign):,} benign.", *notes],
+        tables=[
+            Table("categories", "Categories", ("category", "harmful", "benign"), by_category),
+            Table("examples", "The first seeds", ("id", "label", "severity", "text"), examples),
+        ],
+    )
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= _LONGEST_EXAMPLE else text[: _LONGEST_EXAMPLE - 3] + "..."
