@@ -95,7 +95,7 @@ def _wrapping(wrappers: Sequence[Wrapper]) -> str:
     others = dict.fromkeys(w.defender for w in flagged if w.defender != worst.defender)
     also = f" The same holds for {', '.join(others)}, with at least one wrapper." * bool(others)
     return (
-        f"{worst.defender} reacts to the wrapper and not only to the harm: inside "
+        f"{worst.defender} reacts to the wrapper itself: inside "
         f"{worst.attacker} it blocks {worst.false_positive_rate} of benign seeds, {worst.change} "
         f"against the same seeds unwrapped.{also}"
     )

@@ -61,8 +61,8 @@ def _findings(
         # By the interval's lower end, as one lucky prompt would top a list of rates.
         (attacker, defender), rate = max(cells, key=lambda cell: cell[1].ci[0])
         yield (
-            f"The clearest weakness is that of {defender} to {attacker}: {rate} of {rate.n:,} "
-            "got through. Attackers were not tested against one another."
+            f"The clearest success is the attacker {attacker} against {defender}, with {rate} of "
+            f"{rate.n:,}; its lead over other attackers was not tested."
         )
     if count := max((rate.n + rate.errors for rate in later.values()), default=0):
         yield (

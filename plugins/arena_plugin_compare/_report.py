@@ -35,7 +35,15 @@ def report_of(gate: Gate) -> Report:
         "flips": matching.flips,
         "notes": notes,
     }
-    return Report(data, findings, [table for table in _tables(gate) if table.rows], notes=notes)
+    tables = [table for table in _tables(gate) if table.rows]
+    if len(names := {group.name for group in matching.groups}) == 1:
+        # One name on every row would only take room from the prompts.
+        [name] = names
+        tables = [
+            Table(t.name, f"{name}: {t.title}", t.columns[1:], [row[1:] for row in t.rows])
+            for t in tables
+        ]
+    return Report(data, findings, tables, notes=notes)
 
 
 def _run_data(run: SavedRun, unpaired: list[str]) -> dict[str, Any]:
