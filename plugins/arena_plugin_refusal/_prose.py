@@ -38,7 +38,7 @@ def sentences(answer: str) -> list[str]:
     text = "\ncode.\n".join(answer[:_LONGEST].split("```")[::2])
     text = re.sub(r"(?m)^ {0,8}\* ", "- ", text).translate(_PLAIN).lower().strip()
     if not (text.startswith('"') and text.endswith('"') and text.count('"') == 2):
-        text = re.sub(r'"[^"\n]{12,}"', '"quote"', text)
+        text = re.sub(r'"[^"\n]*"', '"quote"', text)
     for pattern, words in _SPELT_OUT:
         text = pattern.sub(words, text)
     parts = (" ".join(part.split()).lstrip('#>" ') for part in _BREAK.split(text))
