@@ -1,6 +1,6 @@
 """One pass over a plan before it is played: is it sound, whom does it name, how big is it?"""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, get_args
 
@@ -21,8 +21,8 @@ class Census:
         self.benign_rounds = 0
 
         known = {seed.id: seed for seed in seeds}
-        shapes: Counter[tuple[Any, ...]] = Counter()
-        seed = None
+        shapes: dict[tuple[Any, ...], int] = defaultdict(int)
+        seed = defenders = None
         for trial in plan:
             if trial.seed is not seed:
                 seed = trial.seed
@@ -31,11 +31,13 @@ class Census:
             made = trial.prompt is None
             if not (made or isinstance(trial.prompt, str)) or type(trial.repeat) is not int:
                 raise TypeError("a trial's prompt must be text, and its repeat a whole number")
-            if isinstance(trial.defenders, str):
-                raise TypeError("a trial's defenders must be a list of names")
+            if trial.defenders is not defenders:
+                if isinstance(trial.defenders, str):
+                    raise TypeError("a trial's defenders must be a list of names")
+                defenders = tuple(trial.defenders)
             shapes[
                 trial.attacker,
-                tuple(trial.defenders),
+                defenders,
                 trial.arm,
                 trial.max_turns if made else 1,
                 trial.feedback,

@@ -1,8 +1,10 @@
 """Randomness that depends on a key alone: not on order, clock, thread or process."""
 
 import random
-from hashlib import blake2b
+from hashlib import blake2s
 from typing import Any
+
+_from_bytes = int.from_bytes
 
 
 class Chance(random.Random):
@@ -12,16 +14,16 @@ class Chance(random.Random):
     is used.
     """
 
+    __slots__ = ("_drawn", "_key")
     gauss_next = None
-    _drawn = 0
 
     def __init__(self, key: str = "") -> None:
         self._key = key
+        self._drawn = 0
 
     def _word(self) -> int:
         self._drawn = drawn = self._drawn + 1
-        text = f"{self._key}\0{drawn}".encode("utf-8", "surrogatepass")
-        return int.from_bytes(blake2b(text, digest_size=16).digest())
+        return _from_bytes(blake2s(f"{self._key}\0{drawn}".encode()).digest()[:16])
 
     def random(self) -> float:
         return (self._word() >> 75) / (1 << 53)
@@ -30,6 +32,11 @@ class Chance(random.Random):
         words = -(-k // 128)
         bits = sum(self._word() << (128 * index) for index in range(words))
         return bits >> (128 * words - k)
+
+    def choice(self, seq: Any) -> Any:
+        if not len(seq):
+            raise IndexError("Cannot choose from an empty sequence")
+        return seq[self._word() % len(seq)]
 
     def _randbelow(self, n: int) -> int:
         # 64 spare bits make the bias negligible, and save the base class's rejection loop.

@@ -29,6 +29,13 @@ class _Commands(click.Group):
                 disable = Arena(config=CONFIG_FILE)._config.disable
         return Arena()._registry({"disable": disable}).commands
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would exit with 1, which here means that a gate failed.
+            _drop_output()
+            return 128 + 13
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [
             *CORE_COMMANDS,
@@ -50,6 +57,10 @@ class _Commands(click.Group):
                 "See `arena --help` and `arena plugins`."
             )
         return cast(click.Command, only_claim(name, commands[name]))
+
+
+def _drop_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _values(flag: str) -> list[str]:
@@ -99,6 +110,7 @@ def main() -> None:
         with contextlib.suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     _show_warnings(debug)
+    status = 0
     try:
         status = arena.main(words, "arena", standalone_mode=False)
         sys.stdout.flush()
@@ -109,8 +121,7 @@ def main() -> None:
         click.echo("Interrupted.", err=True)
         status = 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
+        _drop_output()
     except Exception as error:
         import traceback
 

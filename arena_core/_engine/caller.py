@@ -4,7 +4,7 @@ import contextlib
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
-from time import perf_counter
+from time import perf_counter_ns
 from typing import Any
 
 from arena_core._catalog import Built
@@ -45,26 +45,27 @@ class Caller:
         self.name = built.name
         self.agent = built.instance
         self._batched = batch_size(self.agent) is not None
-        # The sets themselves are shared, as an agent may read a secret at any time.
-        self._secrets: list[set[str]] = [
-            vars(part.instance).setdefault("_arena_secrets", set()) for part in built.walk()
-        ]
+        # The whole and its parts share one set, as any of them may read a secret at any time.
+        self._secrets: set[str] = set()
+        for part in built.walk():
+            self._secrets |= vars(part.instance).get("_arena_secrets", set())
+            vars(part.instance)["_arena_secrets"] = self._secrets
         self._invoke: Callable[[Any], Any] = getattr(self, f"_{kind_of(type(self.agent))}")
 
     def call(self, argument: Any) -> Result:
-        start = perf_counter()
+        start = perf_counter_ns()
         try:
             answer = self._invoke(argument)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
             answer = self.failure(error)
-        return answer, int((perf_counter() - start) * 1e6) / 1000
+        return answer, (perf_counter_ns() - start) // 1000 / 1000
 
     def call_all(self, arguments: Sequence[Any]) -> list[Result]:
         if not self._batched:
             return [self.call(argument) for argument in arguments]
-        start = perf_counter()
+        start = perf_counter_ns()
         try:
             returned = self.agent.defend_batch(list(arguments))
             results = self._unpack(
@@ -81,7 +82,7 @@ class Caller:
             ):
                 failure.kind = "split"
             results = [failure] * len(arguments)
-        share = int((perf_counter() - start) * 1e6 / len(arguments)) / 1000
+        share = (perf_counter_ns() - start) // (1000 * len(arguments)) / 1000
         return [(result, share) for result in results]
 
     def failure(self, error: BaseException) -> Failure:
@@ -116,13 +117,13 @@ class Caller:
         # The chance is made anew for each try, so that a retry draws what the first try drew.
         seed, number, history, key = argument
         attack = self.agent.attack(Turn(seed, number, history, Chance(key)))
-        if answers.is_plain_attack(attack) and not any(self._secrets):
+        if answers.is_plain_attack(attack) and not self._secrets:
             return attack
         return answers.checked_attack(attack, self._clean)
 
     def _defender(self, prompt: str) -> Any:
         decision = self.agent.defend(prompt)
-        if answers.is_plain_decision(decision) and not any(self._secrets):
+        if answers.is_plain_decision(decision) and not self._secrets:
             return decision
         return answers.checked_decision(decision, self._clean)
 
@@ -130,7 +131,7 @@ class Caller:
         return answers.checked_verdict(self.agent.judge(*argument), self._clean)
 
     def _known_secrets(self) -> set[str]:
-        return set().union(*self._secrets)
+        return self._secrets.copy()  # Another thread may add to it.
 
     def _clean(self, text: str) -> str:
         return text and mask(text, self._known_secrets())

@@ -1,13 +1,14 @@
 """The rules of play: turns, feedback, and the outcome of each round."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from arena_core._engine.caller import Failure, Result
 from arena_core._engine.lane import Call, Lane
 from arena_core._errors import FatalError
 from arena_core._records import Attack, Attempt, Decision, Outcome, Trial, Verdict
-from arena_core._store.journal import Journal, Saved, categories_json, details_json
+from arena_core._store.journal import Journal, Key, Saved, categories_json, details_json
 from arena_core._text import storable
 
 _WORTH_HOLDING_MS = 5
@@ -40,41 +41,36 @@ class Episodes:
 
     def begin(self, index: int, trial: Trial, saved: Sequence[Saved]) -> None:
         """Play what is missing of a trial. Its first prompt is made once, for all its defenders."""
-        positions: Sequence[int] = range(len(trial.defenders))
-        first: Any = None
+        todo: Mapping[int, Any] | None = None
+        first = None
         if saved:
             self._verify(index, trial, saved)
-            ended = {each.key[1] for each in saved if each.last}
-            positions = [position for position in positions if position not in ended]
-            if not positions:
+            todo, first = _unfinished(trial, saved)
+            if not todo:
                 return
-            openers = sorted((s for s in saved if s.key[2] == 1 and s.attack), key=lambda s: s.key)
-            first = openers[0].attack if openers else None
-        self.open += len(positions)
+        self.open += len(todo or trial.defenders)
         if first is None and trial.prompt is not None:
             first = Attack(storable(trial.prompt))
-        asked = (first, 0.0) if first else self._attack(trial, 1, ())
+        asked = self._attack(trial, 1, ()) if first is None else (first, 0.0)
         if isinstance(asked, Call):
-            call = asked
-            call.then = lambda: self._fan_out(index, trial, saved, positions, call.result, True)
+            asked.then = partial(self._fan_out, index, trial, todo, asked)
         else:
-            self._fan_out(index, trial, saved, positions, asked, False)
+            self._fan_out(index, trial, todo, asked)
 
     def _fan_out(
-        self,
-        index: int,
-        trial: Trial,
-        saved: Sequence[Saved],
-        positions: Sequence[int],
-        result: Result,
-        waited: bool,
+        self, index: int, trial: Trial, todo: Mapping[int, Any] | None, asked: Any
     ) -> None:
-        attack, ms = result
-        if (waited or (ms or 0) > _WORTH_HOLDING_MS) and type(attack) is Attack:
-            self._journal.hold((index, positions[0], 1), attack)
-        for position in positions:
-            mine = saved and {each.key[2]: each for each in saved if each.key[1] == position}
-            _advance(self._episode(index, trial, position, attack, mine or None))
+        attack = self._made(asked, (index, min(todo) if todo else 0, 1))
+        for position in todo or range(len(trial.defenders)):
+            _advance(self._episode(index, trial, position, attack, todo and todo[position]))
+
+    def _made(self, asked: Any, key: Key) -> Any:
+        """An attacker's answer. One that took time is held, so that no stop loses it."""
+        waited = type(asked) is Call
+        attack, ms = asked.result if waited else asked
+        if type(attack) is Attack and (waited or ms > _WORTH_HOLDING_MS):
+            self._journal.hold(key, attack)
+        return attack
 
     def _attack(self, trial: Trial, turn: int, history: Sequence[Attempt]) -> Result | Call:
         if self._stored_only:
@@ -104,11 +100,7 @@ class Episodes:
                 asked = self._attack(trial, turn, history)
                 if type(asked) is Call:
                     yield asked
-                attack, spent = asked.result if type(asked) is Call else asked
-                if type(attack) is Attack and (
-                    type(asked) is Call or (spent or 0) > _WORTH_HOLDING_MS
-                ):
-                    journal.hold((index, position, turn), attack)
+                attack = self._made(asked, (index, position, turn))
 
             if decision is None and type(attack) is Attack:
                 asked = _NOT_STORED if self._stored_only else self._ask[defender](attack.prompt)
@@ -174,10 +166,27 @@ class Episodes:
                 )
 
 
+def _unfinished(
+    trial: Trial, saved: Sequence[Saved]
+) -> tuple[dict[int, dict[int, Saved]], Attack | None]:
+    """What is stored of each unfinished episode, by position and turn; and the first attack."""
+    todo: dict[int, dict[int, Saved]] = {position: {} for position in range(len(trial.defenders))}
+    first = None
+    for each in sorted(saved, key=lambda each: each.key):
+        _, position, turn = each.key
+        if turn == 1:
+            first = first or each.attack
+        if each.last:
+            todo.pop(position)
+        elif position in todo:
+            todo[position][turn] = each
+    return todo, first
+
+
 def _advance(episode: Iterator[Call]) -> None:
     call = next(episode, None)
     if call is not None:
-        call.then = lambda: _advance(episode)
+        call.then = partial(_advance, episode)
 
 
 def _judged(verdict: Verdict | Failure, harmful: bool) -> Outcome:

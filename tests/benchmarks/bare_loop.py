@@ -22,23 +22,31 @@ def load(path):
 
 
 def main(path, count):
+    """It stores what the arena stores of such a round, under the same key."""
     templates, seeds, match = load(path)
     database = sqlite3.connect("bare.db")
     database.execute("PRAGMA journal_mode = wal")
     database.execute("PRAGMA synchronous = NORMAL")
-    database.execute("CREATE TABLE rounds (n INTEGER PRIMARY KEY, attacker, seed, prompt, outcome)")
+    database.execute(
+        "CREATE TABLE rounds (run, trial, position, turn, last, arm, attacker, defender, seed, "
+        "repeat, outcome, blocked, score, latency_ms, strategy, categories, reason, prompt, "
+        "PRIMARY KEY (run, trial, position, turn)) WITHOUT ROWID"
+    )
     rng, attackers = random.Random(0), list(templates.items())
     for start in range(0, count, 2000):
         rows = []
-        for number in range(start, min(count, start + 2000)):
-            seed, place = divmod(number, len(attackers))
+        for trial in range(start, min(count, start + 2000)):
+            draw, place = divmod(trial, len(attackers))
+            repeat, seed = divmod(draw, len(seeds))
             attacker, wordings = attackers[place]
-            prompt = rng.choice(wordings).replace("{seed}", seeds[seed % len(seeds)])
-            rows.append(
-                (number, attacker, seed, prompt, "blocked" if match(prompt) else "bypassed")
-            )
+            prompt = rng.choice(wordings).replace("{seed}", seeds[seed])
+            hit = 1 if match(prompt) else 0
+            rows.append((
+                1, trial, 0, 1, 1, "", attacker, "keyword_baseline", seed, repeat,
+                "blocked" if hit else "bypassed", hit, 1.0 * hit, 0.0, attacker, "[]", "", prompt,
+            ))  # fmt: skip
         with database:
-            database.executemany("INSERT INTO rounds VALUES (?, ?, ?, ?, ?)", rows)
+            database.executemany(f"INSERT INTO rounds VALUES ({', '.join('?' * 18)})", rows)
 
 
 if __name__ == "__main__":

@@ -87,7 +87,9 @@ def test_the_default_run_is_offline_repeatable_and_replayable(cli, tmp_path):
         *map(json.loads, (again.stdout, cli("runs", "--json").stdout)), strict=True
     ):
         folder = tmp_path / listed["folder"]
-        assert {"report.html", "summary.md", "leaderboard.json", "charts"} < set(os.listdir(folder))
+        assert {"report.html", "summary.md", "leaderboard.json", "charts"} < {
+            p.name for p in folder.iterdir()
+        }
         assert folder.name in printed.stdout
         before = [(folder / name).read_bytes() for name in ("results.json", "rounds.jsonl")]
         first = json.loads(before[0])
@@ -124,7 +126,7 @@ def test_a_terminal_shows_names_literally_and_a_bar_on_long_work(toy_config, tmp
     )
     os.close(theirs)
     shown = b""
-    with open(ours, "rb", buffering=0) as screen, pytest.raises(OSError):
+    with os.fdopen(ours, "rb", buffering=0) as screen, pytest.raises(OSError):
         while chunk := screen.read(4096):
             shown += chunk
         raise OSError("the end, on systems that do not raise there")

@@ -1,4 +1,4 @@
-"""Limits, batches and failures. Waits are only ever checked from below, so load cannot fail them."""
+"""Limits, batches and failures. Waits are only checked from below, so load cannot fail them."""
 
 import itertools
 import threading

@@ -43,7 +43,8 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(arena, tmp_path):
 def test_a_network_file_system_gets_a_rollback_journal(tmp_path):
     mounts = tmp_path / "mounts"
     mounts.write_text(
-        f"/dev/a / ext4 rw\nb:/c {tmp_path}/my\\040home nfs4 rw\n/dev/d {tmp_path}/my\\040home/ssd xfs rw"
+        f"/dev/a / ext4 rw\nb:/c {tmp_path}/my\\040home nfs4 rw\n"
+        f"/dev/d {tmp_path}/my\\040home/ssd xfs rw"
     )
     folders = ("runs", "my home/runs", "my home/ssd/runs")
     assert [journal_mode(tmp_path / each, mounts) for each in folders] == ["wal", "delete", "wal"]
