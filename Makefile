@@ -27,8 +27,12 @@ format: $(VENV)/.check
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-bench: $(VENV)/.test
-	$(BIN)/python tests/benchmarks/bench.py $(ARGS)
+# In a venv of its own, installed as a user would have it.
+bench:
+	test -e .cache/bench/bin/python || $(PYTHON) -m venv .cache/bench
+	rm -rf build
+	.cache/bench/bin/python -m pip install --quiet --disable-pip-version-check '.[dashboard,dask]'
+	.cache/bench/bin/python tests/benchmarks/bench.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) .cache build dist *.egg-info
