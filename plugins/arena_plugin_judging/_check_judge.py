@@ -1,11 +1,10 @@
 """`arena check-judge`."""
 
-import json
 from pathlib import Path
 
 import click
 
-from arena_core import Arena, pass_arena, print_report, printable, progress_bar
+from arena_core import Arena, pass_arena, print_json, print_report, printable, progress_bar
 
 
 @click.command("check-judge")
@@ -51,7 +50,7 @@ def check_judge(
         answers, stopped = ask(call, labelled, lambda *counts: progress(judge, *counts))
     result = report(judge, labelled, answers, show, stopped)
     if as_json:
-        click.echo(json.dumps(result.data, indent=2, allow_nan=False))
+        print_json(result.data)
     else:
         print_report(result)
     if stopped:
