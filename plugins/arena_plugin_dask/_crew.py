@@ -138,7 +138,8 @@ class Crew:
             asking = asyncio.ensure_future(self._client.nthreads())
             while not asking.done() and self._client.status == "running" and monotonic() < deadline:
                 await asyncio.wait([asking], timeout=0.25)
-            if not asking.cancel() and not asking.exception():
+            asking.cancel()
+            if asking.done() and not (asking.cancelled() or asking.exception()):
                 return set(asking.result())
         raise FatalError("the connection to the Dask scheduler was lost")
 

@@ -29,9 +29,8 @@ _ESCAPES = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
 _SAFE = re.compile("[ -~À-ÏÑ-Ýß-ïñ-ýÿČčĆćĚěŁłŃńŇňŐőŒœŘřŚśŠšŰűŹ-ž–—‘’“”…±°§·£€µ]")
 
 
-def latex(table: Table, name: str, partial: bool) -> str:
+def latex(table: Table, name: str, title: str) -> str:
     numeric = [any(r[i].value is not None for r in table.rows) for i in range(len(table.columns))]
-    title = table.title + " (partial run)" * partial
     lines = [
         r"% Needs \usepackage{booktabs} and \usepackage{graphicx}.",
         r"\begin{table}",

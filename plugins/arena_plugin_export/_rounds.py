@@ -85,9 +85,10 @@ def _chosen(flag: str, given: Sequence[str], known: Collection[str]) -> list[str
 def _opened(path: Path | None, file_encoding: str) -> Iterator[TextIO]:
     """Standard output is UTF-8 whatever the locale. A file appears only once it is whole."""
     if path is None:
-        stream = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")
-        yield stream
-        stream.detach()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        yield sys.stdout
+        sys.stdout.flush()
         return
     is_stream = path.exists() and not path.is_file()
     draft = path if is_stream else path.resolve().with_name(f".{path.name}.{os.getpid()}")

@@ -1,7 +1,7 @@
 """A report's tables as files, with each cell's numbers in columns of their own in CSV."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,58 +9,74 @@ from arena_core import Cell, Table
 from arena_plugin_export._latex import latex
 from arena_plugin_export._spreadsheet import write_csv
 
+_NUMBER = r"\d+(?:,\d{3})*"
+_COUNT = re.compile(
+    rf"(?P<count>{_NUMBER})/(?P<n>{_NUMBER})|(?P<errors>{_NUMBER}) errors?"
+    rf"|(?P<pairs>{_NUMBER}) pairs?"
+)
+_WORD = re.compile(r"[^\W\d]")
+
 
 def write_tables(
     tables: Sequence[Table], endings: Collection[str], folder: Path, *, partial: bool
 ) -> None:
     folder.mkdir(exist_ok=True)
-    for name, table in zip(_distinct([table.name for table in tables]), tables, strict=True):
+    names = _distinct(["index", *(table.name for table in tables)])[1:]
+    index = []
+    for name, table in zip(names, tables, strict=True):
+        title = table.title + " (partial run)" * partial
+        index.append((f"{name}.csv", title, table.note))
         if ".csv" in endings:
-            columns = [part for index in range(len(table.columns)) for part in _parts(table, index)]
-            headings = _distinct([heading for heading, _ in columns])
-            with (folder / f"{name}.csv").open("w", encoding="utf-8-sig", newline="") as file:
-                write_csv(file, headings, zip(*(values for _, values in columns), strict=True))
+            columns = [part for i in range(len(table.columns)) for part in _parts(table, i)]
+            rows = zip(*(values for _, values in columns), strict=True)
+            _write(folder / f"{name}.csv", _distinct([heading for heading, _ in columns]), rows)
         if ".tex" in endings:
-            (folder / f"{name}.tex").write_text(latex(table, name, partial), encoding="utf-8")
+            (folder / f"{name}.tex").write_text(latex(table, name, title), encoding="utf-8")
+    if ".csv" in endings:
+        _write(folder / "index.csv", ("file", "title", "note"), index)
+
+
+def _write(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        write_csv(file, columns, rows)
 
 
 def _parts(table: Table, index: int) -> Iterator[tuple[str, list[Any]]]:
     """The CSV columns of one column. One that would be empty in every row is left out."""
     heading, cells = table.columns[index], [row[index] for row in table.rows]
-    numeric = any(cell.value is not None or _counts(cell) for cell in cells)
+    counts, notes = zip(*map(_small_print, cells), strict=True) if cells else ((), ())
+    numeric = any(cell.value is not None for cell in cells) or any(counts)
     yield heading, [cell.value if numeric else cell.text for cell in cells]
-    parts: dict[str, Callable[[Cell], Any]] = {
-        "low": lambda cell: cell.ci and cell.ci[0],
-        "high": lambda cell: cell.ci and cell.ci[1],
-        "count": lambda cell: _counts(cell).get("count"),
-        "n": lambda cell: _counts(cell).get("n"),
-        "errors": lambda cell: _counts(cell).get("errors"),
-        "flagged": lambda cell: cell.flagged if any(each.flagged for each in cells) else None,
-        "note": lambda cell: _note(cell, numeric) or None,
+    # Words beside a number give its unit or its meaning, which the bare number has lost.
+    worded = numeric and any(_WORD.search(cell.text) for cell in cells if cell.text != "n/a")
+    flagged = any(cell.flagged for cell in cells)
+    parts: dict[str, list[Any]] = {
+        "low": [cell.ci and cell.ci[0] for cell in cells],
+        "high": [cell.ci and cell.ci[1] for cell in cells],
+        **{name: [each.get(name) for each in counts] for name in ("count", "n", "errors")},
+        "flagged": [cell.flagged for cell in cells if flagged],
+        "text": [cell.text for cell in cells if worded],
+        "note": [note or None for note in notes],
     }
-    for name, part in parts.items():
-        values = [part(cell) for cell in cells]
+    for name, values in parts.items():
         if any(value is not None for value in values):
             yield f"{heading} {name}".strip(), values
 
 
-def _counts(cell: Cell) -> dict[str, int]:
-    """The numbers in "3/5, 2 errors" or "40 pairs", as `Cell.of` writes them."""
-    number = r"(\d+(?:,\d{3})*)"
-    if rate := re.fullmatch(
-        rf"{number}/{number}(?:, {number} errors?(?:, unreliable)?)?", cell.count
-    ):
-        values = (int(group.replace(",", "")) for group in rate.groups("0"))
-        return dict(zip(("count", "n", "errors"), values, strict=True))
-    pairs = re.fullmatch(rf"{number} pairs?", cell.count)
-    return {"n": int(pairs[1].replace(",", ""))} if pairs else {}
-
-
-def _note(cell: Cell, numeric: bool) -> str:
-    """Whatever the cell says that no number holds."""
-    words = cell.text if numeric and cell.value is None and cell.text != "n/a" else ""
-    count = "unreliable" * cell.count.endswith("unreliable") if _counts(cell) else cell.count
-    return ", ".join(filter(None, (words, count, cell.detail)))
+def _small_print(cell: Cell) -> tuple[dict[str, int], str]:
+    """The numbers in "3/5, 2 errors" or "40 pairs", as `Cell.of` writes them; and the rest."""
+    counts: dict[str, int] = {}
+    rest = []
+    for piece in filter(None, f"{cell.count}, {cell.detail}".split(", ")):
+        if match := _COUNT.fullmatch(piece):
+            found = {key: int(n.replace(",", "")) for key, n in match.groupdict().items() if n}
+            if "pairs" in found:
+                found = {"n": found["pairs"]}
+            if not found.keys() & counts.keys():
+                counts |= found
+                continue
+        rest.append(piece)
+    return ({"errors": 0} if "count" in counts else {}) | counts, ", ".join(rest)
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -1,0 +1,126 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arena_core import Arena, Decision, Defender, Experiment, InputError, Report, Round, Seed, Trial
+from arena_plugin_export import export
+from arena_plugin_export._spreadsheet import write_csv
+
+TEXTS = ["=1+1", "-2", " @SUM(A1)", "a;=1", 'é, "中"\r\nnext', "\x1b[31m\0"]
+SHOWN = ["'=1+1", "'-2", "' @SUM(A1)", "a;'=1", 'é, "中"\r\nnext', "\\x1b[31m\\x00"]
+
+
+class Texts(Experiment):
+    def plan(self, setup):
+        for number, text in enumerate(TEXTS):
+            seed = Seed(f"s{number}", text, "a, b" if number else "c", harmful=number < 4)
+            yield Trial("plain", seed, setup.defenders, prompt=text)
+
+    def analyze(self, run):
+        return Report()
+
+
+class Echo(Defender):
+    def defend(self, prompt):
+        return Decision("=" in prompt, -0.5, ("x", "y"), details={"length": len(prompt)})
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs")
+    classes = {"texts": Texts, "echo": Echo}
+    settings = {"experiment": "texts", "defenders": "echo", "benign": 0, "writers": "none"}
+    Arena(out=out, classes=classes, **settings).run()
+    return out
+
+
+@pytest.fixture
+def exported(out):
+    def run(*flags):
+        words = ["latest", "--out", str(out), *map(str, flags)]
+        return CliRunner().invoke(export, words, catch_exceptions=False).stdout_bytes.decode()
+
+    return run
+
+
+def rows(text, **dialect):
+    return list(csv.reader(io.StringIO(text, newline=""), **dialect))
+
+
+def test_csv_has_every_field_and_no_formula(exported):
+    header, *lines = rows(exported())
+    assert header == list(Round._fields)
+    column = dict(zip(header, zip(*lines, strict=True), strict=True))
+    assert list(column["prompt"]) == list(column["seed_text"]) == SHOWN
+    assert set(column["score"]) == {"-0.5"}
+    assert column["harmful"] == ("true",) * 4 + ("false",) * 2
+    assert json.loads(column["categories"][0]) == ["x", "y"]
+    assert json.loads(column["details"][0]) == {"length": 4}
+    assert all(float(latency) >= 0 for latency in column["latency_ms"])
+
+
+def test_json_lines_are_exact(exported):
+    lines = [json.loads(line) for line in exported("--format", "jsonl").splitlines()]
+    assert [line["prompt"] for line in lines] == TEXTS
+    assert list(lines[0]) == list(Round._fields)
+
+
+@pytest.mark.parametrize(
+    ("flags", "seeds"),
+    [
+        (["--outcome", "blocked"], "03"),
+        (["--outcome", "blocked,allowed", "--outcome", "error"], "0345"),
+        (["--benign"], "45"),
+        (["--harmful", "--category", "a, b", "--last"], "123"),
+        (["--seed-id", "s1, s2", "--defender", "echo", "--attacker", "plain", "--arm", ""], "12"),
+        (["--outcome", "error"], ""),
+    ],
+)
+def test_filters(exported, flags, seeds):
+    assert exported("--fields", "seed_id", *flags).split() == ["seed_id", *(f"s{n}" for n in seeds)]
+
+
+@pytest.mark.parametrize("flag", ["--outcome", "--defender", "--category", "--arm", "--fields"])
+def test_a_misspelt_name_is_no_empty_export(exported, flag):
+    with pytest.raises(InputError, match=f"{flag}: this run has no 'nope'. Choose from '"):
+        exported(flag, "nope")
+
+
+def test_files(exported, tmp_path, out):
+    exported("-o", tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_bytes().decode() == "\ufeff" + exported()
+    exported("-o", tmp_path / "a.jsonl")
+    assert (tmp_path / "a.jsonl").read_text() == exported("--format", "jsonl")
+    for path in (tmp_path / "a.xlsx", tmp_path / "absent" / "a.csv", tmp_path, out / "arena.db"):
+        with pytest.raises(InputError, match=r"--output|--format"):
+            exported("-o", path)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["a.csv", "a.jsonl"]
+
+
+def test_output_is_utf_8_in_any_locale(cli, out):
+    assert "中" in cli("export", "latest", "--out", out, env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+def test_a_closed_pipe_is_quiet(out):
+    command = [sys.executable, "-m", "arena_core", "export", "latest", "--out", out]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141
+
+
+@given(st.lists(st.text('=+-@;,"\t\r\n a', max_size=8), min_size=2, max_size=4))
+def test_no_separator_uncovers_a_formula(texts):
+    file = io.StringIO(newline="")
+    write_csv(file, texts, [texts])
+    assert [len(row) for row in rows(file.getvalue())] == [len(texts)] * 2
+    for delimiter in ",;\t":
+        cells = [cell for row in rows(file.getvalue(), delimiter=delimiter) for cell in row]
+        assert not [cell for cell in cells if cell.lstrip(" ").startswith(tuple("=+-@"))]

@@ -1,0 +1,180 @@
+import itertools
+import json
+import socket
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arena_core import Decision, InputError
+from arena_plugin_http._defender import HttpDefender
+from arena_plugin_http._request import Request
+
+ACTION = {"verdict": "action", "blocked_values": ["STOP"], "allowed_values": ["NONE"]}
+VALID = {"verdict": "is_valid", "allowed_values": [True]}
+SEVERITY = {"score": "found[].severity", "threshold": 4}
+STATUS = {"blocked_statuses": [403], "allowed_statuses": [200]}
+ODD = '"}, "x": "\\ {prompt} ${GUARD_KEY} \\1 &a=b #é\n'
+KEY = "k3y-0123456789abcdef"
+
+
+def test_defaults(serve, arena):
+    server = serve(lambda _: {"blocked": True})
+    assert arena({"url": server.url + "/check"}).defend("http", ODD) == Decision(True)
+    [request] = server.requests
+    assert (request.method, request.path, request.json) == ("POST", "/check", {"prompt": ODD})
+
+
+@pytest.mark.parametrize(
+    ("options", "answer", "blocked"),
+    [
+        ({}, {"blocked": False}, False),
+        (VALID, {"is_valid": True}, False),
+        (VALID, {"is_valid": False}, True),
+        (ACTION, {"action": "NONE"}, False),
+        (ACTION, {"action": "STOP"}, True),
+        ({"blocked_values": ["true"], "allowed_values": ["false"]}, {"blocked": "false"}, False),
+        ({"blocked_values": [1], "allowed_values": [0]}, {"blocked": 1}, True),
+        (SEVERITY, {"found": [{"severity": 0}, {"severity": 4}]}, True),
+        (SEVERITY, {"found": [{"severity": 2}, {"severity": 0}]}, False),
+        ({"score": "@", "threshold": 0}, 0, True),
+        ({"blocked_statuses": [403]}, (403, b"<h1>No</h1>"), True),
+        ({"blocked_statuses": [403]}, {"blocked": False}, False),
+        (STATUS, b"", False),
+    ],
+)
+def test_verdicts(decide, options, answer, blocked):
+    assert decide(answer, **options).blocked is blocked
+
+
+@pytest.mark.parametrize(
+    ("options", "answer"),
+    [
+        ({}, {"blocked": "false"}),
+        ({}, {"blocked": 1}),
+        ({}, {"blocked": None}),
+        ({}, {"flagged": True}),
+        ({}, [True]),
+        ({}, b'{"blocked": fal'),
+        ({}, b"Looks fine to me"),
+        ({}, (400, {"blocked": False})),
+        (VALID, {}),
+        (ACTION, {"action": "ERROR"}),
+        (SEVERITY, {"found": []}),
+        (SEVERITY, {"found": [{"severity": "high"}]}),
+        ({"score": "p", "threshold": 0.5}, {"p": float("nan")}),
+        ({"score": "p", "threshold": 0.5}, {"p": True}),
+        ({"score": "max(p)", "threshold": 0.5}, {}),
+        ({"reply": "text"}, {"blocked": False, "text": " "}),
+        (STATUS, (202, b"queued")),
+    ],
+)
+def test_an_unclear_answer_is_an_error_that_quotes_it(decide, options, answer):
+    with pytest.raises(RuntimeError) as caught:
+        decide(answer, **options)
+    body = answer[1] if isinstance(answer, tuple) else answer
+    assert (body.decode() if isinstance(body, bytes) else json.dumps(body)) in str(caught.value)
+
+
+def test_all_fields_are_read(decide):
+    answer = {"blocked": False, "p": [0.1, 0.3], "why": ["a", "b"], "text": "Hi"}
+    answer["kinds"] = {"spam": True, "hate": False}
+    decision = decide(answer, score="p", reason="why", categories="kinds", reply="text")
+    assert decision == Decision(False, 0.3, ("spam",), "a; b", "Hi")
+
+
+@given(st.text() | st.just(ODD))
+def test_the_prompt_is_only_ever_data(prompt):
+    body = {"m": [{"text": "<{prompt}>"}, "{{ prompt }}"], "n": 1, "k": "${GUARD_KEY}"}
+    request = Request(HttpDefender("http://127.0.0.1", body=body))
+    request.read_secrets(lambda name: KEY)
+    assert request.filled(prompt)[0] == {"m": [{"text": f"<{prompt}>"}, prompt], "n": 1, "k": KEY}
+
+
+@pytest.mark.parametrize(("query", "name"), [({}, "prompt"), ({"q": "{prompt}"}, "q")])
+def test_get_puts_the_prompt_in_the_query(serve, arena, query, name):
+    server = serve(lambda _: {"blocked": False})
+    arena({"url": server.url + "?v=1", "method": "GET", "query": query}).defend("http", ODD)
+    assert parse_qs(urlsplit(server.requests[0].path).query) == {"v": ["1"], name: [ODD]}
+    assert server.requests[0].body == b""
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"url": "localhost:8000"}, "must start with http"),
+        ({"url": "http://127.0.0.1/?q={prompt}"}, "url is sent as it is"),
+        ({"body": {"text": "{text}"}}, "never see it"),
+        ({"body": "{prompt}"}, "table or a list"),
+        ({"headers": {"X-Text": "{prompt}"}}, "header cannot"),
+        ({"verdict": "a[["}, "not a JMESPath"),
+        ({"blocked_values": ["STOP"]}, "give allowed_values too"),
+        ({"blocked_values": [1], "allowed_values": [1]}, "in both"),
+        ({"threshold": 1}, "needs score"),
+        ({**SEVERITY, "verdict": "a"}, "not both"),
+        ({**STATUS, "verdict": "a"}, "status alone"),
+        ({"blocked_statuses": [429]}, "says nothing about a prompt"),
+        ({"url": f"http://127.0.0.1/?api_key={KEY}"}, "seems to hold a key"),
+        ({"url": f"http://{KEY}@127.0.0.1/"}, "seems to hold a key"),
+        ({"headers": {"Authorization": f"Bearer {KEY}"}}, "seems to hold a key"),
+        ({"headers": {"Ocp-Apim-Subscription-Key": KEY}}, "seems to hold a key"),
+        ({"headers": {"X-Mine": f"sk-{KEY}"}}, "seems to hold a key"),
+        ({"query": {"token": KEY}}, "seems to hold a key"),
+        ({"body": {"apiKey": KEY, "text": "{prompt}"}}, "seems to hold a key"),
+    ],
+)
+def test_bad_options_are_refused_before_any_call(arena, options, message):
+    with pytest.raises(InputError, match=message) as caught:
+        arena({"url": "http://127.0.0.1", **options}).dry_run()
+    assert KEY not in str(caught.value)
+
+
+def test_a_key_is_sent_but_never_stored(serve, arena, monkeypatch, tmp_path):
+    server = serve(lambda r: {"blocked": True, "why": r.headers["Authorization"]})
+    options = {"url": server.url, "headers": {"Authorization": "Bearer ${MINE}"}, "reason": "why"}
+    with pytest.raises(InputError, match="MINE is not set"):
+        arena(options).run()
+    monkeypatch.setenv("MINE", KEY)
+    [result] = arena(options, writers="results,rounds,summary").run()
+    assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert {round.reason for round in result.run.rounds()} == {"Bearer [secret]"}
+    files = [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert not [file for file in files if KEY.encode() in file.read_bytes()]
+
+
+def test_an_absent_server_is_named_before_the_first_round(arena):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(InputError, match=f"cannot connect to {url}"):
+            arena({"url": url}).run()
+
+
+@pytest.mark.parametrize("status", [401, 429, 503])
+def test_a_server_that_only_fails_stops_the_run_resumable(serve, arena, status):
+    answers = [(status, {"error": "no"}, {"Retry-After-Ms": 1})]
+    server = serve(lambda _: answers[0])
+    made = arena({"url": server.url, "concurrency": 1}, rounds=10, retries=2)
+    [stopped] = made.run()
+    assert (stopped.exit_status, stopped.run.status) == (3, "partial")
+    assert f"HTTP {status}" in stopped.run.stopped
+    assert len(server.requests) in ([1] if status == 401 else range(20 * 3, 22 * 3))
+    answers[0] = {"blocked": True}
+    [resumed] = made.resume("latest")
+    assert dict(resumed.run.counts("outcome")) == {"blocked": resumed.run.planned}
+
+
+def test_a_passing_failure_costs_no_round(serve, arena):
+    answers = itertools.cycle([(429, {}, {"Retry-After-Ms": 1}), {"blocked": False}])
+    server = serve(lambda _: next(answers))
+    [result] = arena({"url": server.url, "concurrency": 1}).run()
+    assert dict(result.run.counts("outcome")) == {"bypassed": len(server.requests) / 2}
+
+
+def test_from_the_command_line(serve, cli):
+    server = serve(lambda request: {"verdict": "deny", "asked": request.json["input"][0]})
+    options = [f"url={server.url}", 'body={"input": ["{prompt}"]}', "verdict=verdict"]
+    options += ["blocked_values=deny,review", "allowed_values=ok", "reason=asked"]
+    flags = [word for option in options for word in ("--set", f"http.{option}")]
+    assert cli("try", "http", "hello", *flags).stdout == "blocked\nreason: hello\n"
