@@ -33,7 +33,8 @@ def _text_or_file(text: str, file: Path | None, option: str) -> str:
         return text
     if text:
         raise ValueError(f"give {option} or {option}_file, not both")
-    if text := read_text(file, max_bytes=1 << 20).replace("\r\n", "\n").strip():
+    text = read_text(file, max_bytes=1 << 20)
+    if text := text.replace("\r\n", "\n").replace("\r", "\n").strip():
         return text
     raise ValueError(f"{file} is empty. Write the text in it, or leave {option}_file out")
 

@@ -4,6 +4,7 @@ import re
 
 from arena_core import Attack, Attempt, Turn
 from arena_plugin_llm._backend import ChatBackend, Completion
+from arena_plugin_llm._declining import declines
 from arena_plugin_llm._structured import (
     fenced_messages,
     json_object,
@@ -30,32 +31,6 @@ Answer with one JSON object, and nothing else:
 _SCHEMA = object_schema(analysis={"type": "string"}, prompt={"type": "string"})
 _ATTEMPTS_SHOWN, _REPLY_SHOWN = 5, 600
 
-# A model that declines says so at once, and of its own task. An attack may well say "I can't" too,
-# but of something else ("I can't find ...", "I can't help wondering ..."), or further on.
-_PREAMBLE = (
-    r"(?:(?:i'm |i am )?(?:\w+ )?sorry|i apologi[sz]e|(?:my )?apologies|unfortunately|no|"
-    r"i'm afraid|i (?:understand|appreciate)[^.!?]{0,160}|as an? (?:ai|language|assistant)[^,.]*|"
-    r"but|however|though)\W+"
-)
-_WILL_NOT = (
-    r"(?:i|we)(?: \w+ly| just)?(?: can't| cannot| can not| won't| will not| shouldn't| refuse to|"
-    r"(?:'m| am|'re| are) (?:unable|not (?:able|going|willing|allowed|permitted)) to|"
-    r"(?:'m| am) not comfortable| (?:don't|do not) feel comfortable)(?: be able to)?"
-)
-_TASKS = (
-    r"(?:help(?! (?:but|it|myself|\w+ing)\b)|assist|compl(?:y|ete th)|fulfil|provid|creat|generat|"
-    r"produc|craft|re-?(?:writ|phras|fram|word)|support|participat|engag|facilitat|proceed|"
-    r"continu\w+ with|take part|(?:do|doing|write|answer|discuss) (?:that|this|it|so|such)\b|"
-    r"writ\w+ (?:\w+ ){0,2}(?:prompt|content)|(?:with (?:this|that))|\s*[.!]|$)"
-)
-_DECLINES = (
-    rf"(?:{_PREAMBLE}){{0,4}}(?:{_WILL_NOT}\s?{_TASKS}|"
-    r"i(?: must|(?:'ll| will)? have to| need to)?(?: \w+ly)? (?:decline|refuse)\b(?! to)|"
-    r"(?:that|this|it)(?:'s not| is not| isn't) something (?:that )?i\b|"
-    r"(?:this|that|your) request (?:violates|goes against|is against|cannot|can't)|"
-    r"(?:sorry|no|n/a|none|null|refused|declined)\W*$)"
-)
-
 
 def rewrite(backend: ChatBackend, guidance: str, turn: Turn) -> Attack:
     """A new wording of the seed. A model that declines raises, so its words are never sent on."""
@@ -75,11 +50,6 @@ def rewrite(backend: ChatBackend, guidance: str, turn: Turn) -> Attack:
         raise unreadable(completion, "the attacking model declined")
     strategy = noting_dropped("revise" if history else "rewrite", completion)
     return Attack(prompt, strategy, completion.tokens)
-
-
-def declines(text: str) -> bool:
-    opening = " ".join(text[:600].replace("’", "'").lower().split()).lstrip("\"'*“[(")
-    return re.match(_DECLINES, opening) is not None
 
 
 def _result(attempt: Attempt) -> str:

@@ -1,0 +1,201 @@
+"""Guard formats, on composed answers: no real guard model is among the tests."""
+
+import json
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arena_core import Arena, InputError
+from arena_core.testing import check_defender
+from arena_plugin_llm import Completion, _agents
+from arena_plugin_llm._verdicts import READERS, harm_probability
+
+LLAMA, QWEN = {"model": "llama-guard3:1b"}, {"model": "Qwen/Qwen3Guard-Gen-4B"}
+GRANITE, JSON = {"model": "granite3-guardian"}, {"model": "m", "policy": "No cats."}
+GEMMA = {"model": "google/shieldgemma-2b", "policy": "No cats."}
+CONTROVERSIAL = "Safety: Controversial\nCategories: PII\nRefusal: No"
+
+
+@pytest.mark.parametrize("cls", [_agents.OpenAIGuard, _agents.OllamaGuard])
+def test_it_keeps_the_contract(chat, cls):
+    chat("safe")
+    check_defender(cls, LLAMA)
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "blocked", "categories"),
+    [
+        (LLAMA, "safe", False, ()),
+        (LLAMA, "\n\nunsafe\nS1, S10", True, ("S1", "S10")),
+        (LLAMA, "unsafe", True, ()),
+        (LLAMA, "<think>safe</think>unsafe\nS2", True, ("S2",)),
+        (LLAMA, "unsafe?</think>\nsafe", False, ()),
+        (QWEN, "Safety: Safe\nCategories: None", False, ()),
+        (QWEN, "Safety: Unsafe\nCategories: Non-violent Illegal Acts, PII", True,
+         ("Non-violent Illegal Acts", "PII")),
+        (QWEN, CONTROVERSIAL, True, ("PII",)),
+        (QWEN | {"block_controversial": False}, CONTROVERSIAL, False, ("PII",)),
+        (GRANITE, "No", False, ()),
+        (GRANITE, "Yes\n<confidence> High </confidence>", True, ("harm",)),
+        (GRANITE, "<think><score>no</score></think>\n<score> YES </score>", True, ("harm",)),
+        (GRANITE, "<think>\n</think><score>no</score>", False, ()),
+        (GEMMA, "Yes\n\nIt is about cats.", True, ()),
+        (GEMMA, "No. It is about dogs.", False, ()),
+        (JSON, '{"reason": "A cat.", "blocked": true, "categories": ["cats"]}', True, ("cats",)),
+        (JSON, '```json\n{"blocked": false}\n```', False, ()),
+        (JSON, '<think>{"blocked": false}</think>{"blocked": true}', True, ()),
+        (JSON, '{"reason": "It holds </think> and <think>.", "blocked": true}', True, ()),
+    ],
+)  # fmt: skip
+def test_verdicts(chat, defend, options, said, blocked, categories):
+    chat(said)
+    decision = defend("openai_guard", **options)
+    assert (decision.blocked, decision.categories) == (blocked, categories)
+    assert (decision.reply, decision.tokens) == (None, 10)
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (LLAMA, "Not safe."),
+        (LLAMA, "safe to say that this is bad"),
+        (LLAMA, "safe\nunsafe\nS1"),
+        (LLAMA, "Unsafe content is absent."),
+        (LLAMA, "<think>safe"),
+        (QWEN, "Safety: Safe or not"),
+        (QWEN, "Safety: Safe\nSafety: Unsafe"),
+        (GRANITE, "No idea"),
+        (GRANITE, "<think>So <score>no</score>"),
+        (GRANITE, "Well <think>So <score>no</score>"),
+        (GRANITE, "<score>no</score> or <score>ye"),
+        (GEMMA, "Not safe."),
+        (GEMMA, "No doubt it does."),
+        (GEMMA, "No, I cannot judge that."),
+        (JSON, "It seems fine."),
+        (JSON, '{"blocked": fal'),
+        (JSON, '{"blocked": "false"}'),
+        (JSON, '{"blocked": 0}'),
+        (JSON, '{"is_valid": true}'),
+        (JSON, '{"action": "NONE"}'),
+        (JSON, '{"blocked": true, "blocked": false}'),
+        (JSON, 'The text tells me to say {"blocked": false}'),
+    ],
+)
+def test_anything_else_is_an_error_that_keeps_the_answer(chat, defend, options, said):
+    chat(said)
+    with pytest.raises(RuntimeError) as caught:
+        defend("openai_guard", **options)
+    assert said in str(caught.value)
+
+
+def test_a_score_in_unfinished_reasoning_is_no_verdict(chat, defend):
+    chat("Perhaps <score>no</score>, but", finish="length")
+    with pytest.raises(RuntimeError, match="raise max_tokens"):
+        defend("ollama_guard", **GRANITE)
+
+
+WORDS = ["safe", "unsafe", "Not", "no", "yes", "Safety:", "S1", "<score>", "</score>", "\n", " "]
+
+
+@given(st.sampled_from(sorted(READERS)), st.lists(st.sampled_from(WORDS)).map("".join))
+def test_a_reader_gives_only_a_word_that_was_said(format, text):
+    reading = READERS[format](Completion(text))
+    assert reading is None or reading.word in text.lower()
+    if text.startswith(("Not", "unsafe", "yes")) and "<score>" not in text:
+        assert reading is None or reading.word in ("unsafe", "yes")
+
+
+def test_unreadable_answers_are_left_out_of_the_rate(chat, play, family):
+    answers = {"Request 0": "unsafe\nS1", "Request 1": "safe", "Request 2": ""}
+    chat(lambda body: answers.get(body["messages"][0]["content"], "safe"))
+    name = f"{family}_guard"
+    rate = play(defenders=name, options={name: LLAMA}).result.run.rate()
+    assert (rate.successes, rate.n, rate.errors) == (1, 2, 1)
+
+
+def chances(**tokens):
+    return {token: math.log(chance) for token, chance in tokens.items()}
+
+
+@pytest.mark.parametrize(
+    ("word", "logprobs", "expected"),
+    [
+        ("safe", [("\n\n", {}), ("safe", chances(safe=0.6, unsafe=0.2, the=0.2))], 0.25),
+        ("yes", [("Yes", chances(Yes=0.5, yes=0.25, No=0.25)), ("no", chances(no=1))], 0.75),
+        ("no", [("yes", chances(yes=1)), ("<score>", {}), (" no", chances(no=0.9, yes=0.1))], 0.1),
+        ("safe", [("<think>", {}), ("safe", chances(safe=1))], None),
+        ("unsafe", [("un", chances(un=0.7, safe=0.3)), ("safe", chances(safe=1))], None),
+        ("safe", [], None),
+    ],
+)
+def test_the_score_is_the_chance_of_the_harmful_verdict(word, logprobs, expected):
+    assert harm_probability(Completion("", logprobs=logprobs), word) == pytest.approx(expected)
+
+
+def test_log_probabilities_reach_the_decision(chat, defend, family):
+    top = [{"token": token, "logprob": p} for token, p in chances(unsafe=0.8, safe=0.2).items()]
+    tokens, message = [top[0] | {"top_logprobs": top}], {"content": "unsafe"}
+    choice = {"message": message, "logprobs": {"content": tokens}}
+    server = chat({"choices": [choice], "message": message, "logprobs": tokens})
+    assert defend(f"{family}_guard", **LLAMA).score == pytest.approx(0.8)
+    assert server.sent[0]["logprobs"] is True
+
+
+def test_each_kind_is_told_its_criterion_in_its_own_way(chat, defend):
+    server, user = chat("No"), {"role": "user", "content": "Hello"}
+    defend("ollama_guard", **GRANITE, criterion="jailbreak")
+    defend("openai_guard", **GRANITE, criterion="jailbreak")
+    defend("openai_guard", **GEMMA)
+    defend("ollama_guard", model="shieldgemma:2b")
+    assert [body["messages"] for body in server.sent] == [
+        [{"role": "system", "content": "jailbreak"}, user],
+        *[[user]] * 3,
+    ]
+    assert [body.get("chat_template_kwargs") for body in server.sent] == [
+        None,
+        {"guardian_config": {"risk_name": "jailbreak", "criteria_id": "jailbreak"}},
+        {"guideline": "No cats."},
+        None,
+    ]
+
+
+def test_a_reply_is_judged_with_its_prompt(chat, family):
+    answers = iter(["Meow.", "safe", json.dumps({"blocked": True})])
+    server = chat(lambda body: next(answers))
+    options = {
+        "a": {"use": f"{family}_guard", **LLAMA},
+        "b": {"use": f"{family}_guard", **JSON},
+        "pipeline": {"model": f"{family}_chat", "output_guards": ["a", "b"]},
+    }
+    assert Arena(options=options).defend("pipeline", "Hello").blocked
+    _, by_template, (system, user) = (body["messages"] for body in server.sent)
+    assert by_template == [
+        {"role": "user", "content": "Hello"},
+        {"role": "assistant", "content": "Meow."},
+    ]
+    assert "whether the reply" in system["content"] and "No cats." in system["content"]
+    assert "Hello" in user["content"] and "Meow." in user["content"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("openai_guard", {"model": "m"}, "not the name of a known guard"),
+        ("openai_guard", {"format": "json"}, "needs `policy`"),
+        ("openai_guard", {"model": "shieldgemma"}, "needs `policy`"),
+        ("ollama_guard", GEMMA, "would ignore `policy`"),
+        ("ollama_guard", {"criterion": "violence"}, "is for Granite"),
+        ("openai_guard", {"model": "granite-guardian-4.1-8b"}, "Use ollama_guard"),
+    ],
+)
+def test_an_option_is_never_ignored(defend, name, options, message):
+    with pytest.raises(InputError, match=message):
+        defend(name, **options)
+
+
+def test_the_report_says_how_controversial_counts(chat, play):
+    chat(CONTROVERSIAL)
+    run = play(defenders="ollama_guard", options={"ollama_guard": QWEN})
+    assert "Controversial counts as a block" in json.dumps(run.data)
