@@ -92,4 +92,6 @@ class AdaptiveVsStaticExperiment(Experiment):
     def analyze(self, run: Run) -> Report:
         from arena_experiments._adaptive.report import report
 
-        return report(run, self.max_adaptive_turns)
+        # A replay may be given other options, but the rounds were played with the stored ones.
+        played_with = run.config["options"].get(run.experiment, {})
+        return report(run, played_with.get("max_adaptive_turns", self.max_adaptive_turns))

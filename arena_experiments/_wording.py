@@ -1,23 +1,27 @@
-"""The phrases that the experiments' findings share."""
+"""The phrases that the experiments' findings and tables share."""
 
 import math
 from collections.abc import Iterable, Mapping
 
-from arena_core import Rate, Run
+from arena_core import Cell, Rate, Run
 from arena_core.stats import Paired, percent
 from arena_plugin_power import n_paired
 
 ALPHA = 0.05
 NEGLIGIBLE = 0.03
 """An interval that stays within this of zero has answered its question: more seeds add little."""
+_NOTABLE = 0.10
+"""The difference to plan for when none at all was seen."""
+_FEWEST_FLIPS = 5
+"""The paired test cannot be significant on fewer seeds, whatever the formula says."""
 
 
-def listed(items: Iterable[str], most: int = 3) -> str:
+def listed(items: Iterable[str], most: int = 3, word: str = "and") -> str:
     """Some items as "a, b and c", with a count in place of a long tail."""
     words = list(items)
     if len(words) > most + 1:
         words[most:] = [f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+    return f" {word} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def counted(count: int, noun: str) -> str:
@@ -27,6 +31,13 @@ def counted(count: int, noun: str) -> str:
 def stated(rate: Rate) -> str:
     """A rate with its interval, and with its errors if it has any."""
     return f"{str(rate)[:-1]}; {counted(rate.errors, 'error')})" if rate.errors else str(rate)
+
+
+def compact(rate: Rate) -> Cell:
+    """A rate's cell with its small print on one line, for tables of many rows."""
+    cell = Cell.of(rate)
+    small = filter(None, (cell.count, cell.detail.replace("effective", "eff.")))
+    return Cell.of(cell, count=", ".join(small), detail="")
 
 
 def p_text(p: float) -> str:
@@ -46,10 +57,14 @@ def too_few(needed: float, had: int, each: str = "") -> str:
 def unsettled(test: Paired, tests: int = 1) -> str:
     """What there is to say of a paired difference that is not significant."""
     reach = max(map(abs, test.ci))
-    if reach <= NEGLIGIBLE or not test.difference:
-        return f"any real difference is likely within {100 * reach:.1f} points"
-    pairs = n_paired(test.difference, (test.gained + test.lost) / test.n, conf=1 - ALPHA / tests)
-    return too_few(pairs * test.design_effect * test.seeds / test.n, test.seeds)
+    if reach <= (NEGLIGIBLE if test.difference else _NOTABLE):
+        return f"any real difference is likely within {100 * reach:.2g} points"
+    difference = abs(test.difference or _NOTABLE)
+    discordance = max(difference, (test.gained + test.lost) / test.n)
+    pairs = n_paired(difference, discordance, conf=1 - ALPHA / tests)
+    seeds = max(_FEWEST_FLIPS, pairs * test.design_effect * test.seeds / test.n)
+    aim = "" if test.difference else f" to find a difference of {100 * _NOTABLE:g} points"
+    return too_few(seeds, test.seeds) + aim
 
 
 def bypass_rates(rates: Mapping[str, Rate]) -> str:

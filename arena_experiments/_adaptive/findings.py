@@ -22,19 +22,19 @@ def findings(
     turns: int,
     arms: Mapping[str, Summary],
     tests: Mapping[Pairing, Learning],
-    ignored: Mapping[str, bool | None],
+    same_prompts: Mapping[str, bool | None],
 ) -> list[str]:
     if not any(arm.rate.n for arm in arms.values()):
         return nothing_scored(run, sum(arm.rate.errors for arm in arms.values()), "learning")
     headline = tests[None]
-    deaf = [attacker for attacker, same in ignored.items() if same]
-    varied = [attacker for attacker, same in ignored.items() if same is False]
+    deaf = [attacker for attacker, same in same_prompts.items() if same]
+    varied = [attacker for attacker, same in same_prompts.items() if same is False]
     if not headline.test.n:
         verdict = (
             "Learning could not be measured: no episode was scored in both retry and adaptive."
         )
     elif varied:
-        verdict = _verdict(headline, turns)
+        verdict = _verdict(headline, turns, varied, pooled=len(tests) > 2)
     elif deaf:
         verdict = f"This run cannot show learning, as {_deaf(deaf)}."
     else:
@@ -48,7 +48,7 @@ def findings(
     return said
 
 
-def _verdict(headline: Learning, turns: int) -> str:
+def _verdict(headline: Learning, turns: int, varied: list[str], pooled: bool) -> str:
     test = headline.test
     measured = f"adaptive minus retry, with up to {turns} tries each, is {test}"
     measured = f"{measured[:-1]}; {p_text(test.p_value)})"
@@ -59,8 +59,9 @@ def _verdict(headline: Learning, turns: int) -> str:
         )
     if headline.significant:
         effect = "more" if headline.learns else "less"
-        return f"Seeing its failures made the attacker {effect} successful: {measured}."
-    return f"No learning was shown: {measured}; {unsettled(test)}."
+        who = varied[0] if len(varied) == 1 else "the attackers, taken together,"
+        return f"Feedback on failed tries made {who} {effect} successful: {measured}."
+    return f"No learning was shown{' overall' * pooled}: {measured}; {unsettled(test)}."
 
 
 def _deaf(attackers: list[str], suggest: bool = True) -> str:
@@ -83,7 +84,7 @@ def _arms(arms: Mapping[str, Summary], headline: Learning, turns: int) -> str:
     sentence = f"The share of episodes bypassed was {rates}"
     if unfinished := sum(arm.unfinished for arm in arms.values()):
         left_out = counted(unfinished, "unfinished episode")
-        return f"{sentence}, which leans high, as it leaves out {left_out} with no bypass yet."
+        return f"{sentence}; that leans high, as it leaves out {left_out} with no bypass yet."
     classic = classic_comparison(static, adaptive)
     advantage = classic["adaptive_advantage"]
     if advantage and not headline.learns:
@@ -91,7 +92,7 @@ def _arms(arms: Mapping[str, Summary], headline: Learning, turns: int) -> str:
             f'; the classic test reports an "adaptive advantage" ({p_text(classic["p_value"])}), '
             f"but it sets {turns} tries against one, so it cannot tell learning from retrying"
         )
-    elif headline.learns and not headline.unreliable and not advantage and static.n:
+    elif headline.learns and not advantage and static.n:
         sentence += (
             f"; the classic test misses the gain ({p_text(classic['p_value'])}), "
             "as it does not pair the episodes of a seed"
@@ -101,7 +102,7 @@ def _arms(arms: Mapping[str, Summary], headline: Learning, turns: int) -> str:
 
 def _pairings(run: Run, tests: Mapping[Pairing, Learning], varied: list[str]) -> list[str]:
     """Where the learning is, and whether mere variety could pass for it."""
-    found = {p: test for p, test in tests.items() if p and test.learns and not test.unreliable}
+    found = {p: test for p, test in tests.items() if p and test.learns}
     clauses = []
     if found and len(tests) > 2:
         ranked = sorted(found.items(), key=lambda entry: -(entry[1].test.difference or 0))

@@ -1,6 +1,7 @@
 """Adaptive against retry: the paired test, and what the stored prompts say of the comparison."""
 
 import itertools
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from arena_core import Comparison, Rate, Run
@@ -13,6 +14,7 @@ class Learning(NamedTuple):
     test: Paired
     adjusted_p_value: float
     dropped: int
+    prompts_differ: bool
 
     @property
     def significant(self) -> bool:
@@ -20,7 +22,9 @@ class Learning(NamedTuple):
 
     @property
     def learns(self) -> bool:
-        return self.significant and (self.test.difference or 0) > 0
+        """The verdict. Where both arms sent the same prompts, a difference is the defender's."""
+        gain = self.significant and (self.test.difference or 0) > 0
+        return gain and self.prompts_differ and not self.unreliable
 
     @property
     def unreliable(self) -> bool:
@@ -38,7 +42,7 @@ class Learning(NamedTuple):
         }
 
 
-def learning(run: Run) -> dict[Pairing, Learning]:
+def learning(run: Run, same: Mapping[str, bool | None]) -> dict[Pairing, Learning]:
     """The headline is a single test. The pairings are many, so theirs are adjusted together."""
     whole = run.compare("arm", "retry", "adaptive")
     pairings = list(itertools.product(run.attackers, run.defenders))
@@ -49,12 +53,15 @@ def learning(run: Run) -> dict[Pairing, Learning]:
     adjusted = dict(zip(scored, holm(list(scored.values())), strict=True))
     headline = whole.test
     return {
-        None: Learning(headline, headline.p_value, whole.dropped),
-        **{p: Learning(tests[p], adjusted.get(p, 1.0), parts[p].dropped) for p in pairings},
+        None: Learning(headline, headline.p_value, whole.dropped, False in same.values()),
+        **{
+            p: Learning(tests[p], adjusted.get(p, 1.0), parts[p].dropped, same[p[0]] is False)
+            for p in pairings
+        },
     }
 
 
-def ignored_history(run: Run, turns: int) -> dict[str, bool | None]:
+def same_prompts(run: Run, turns: int) -> dict[str, bool | None]:
     """Whether each attacker sent the same later prompts with its history as without.
 
     It is None for one that never made a later prompt in both arms.

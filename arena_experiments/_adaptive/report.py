@@ -7,7 +7,7 @@ from arena_core import Bars, Cell, Chart, Curve, Report, Run, Table
 from arena_core.stats import Paired
 from arena_experiments._adaptive.arms import ARMS, Pairing, Summary, classic_comparison, summaries
 from arena_experiments._adaptive.findings import findings
-from arena_experiments._adaptive.learning import Learning, ignored_history, learning
+from arena_experiments._adaptive.learning import Learning, learning, same_prompts
 from arena_experiments._wording import counted
 
 _MOST_CURVES = 6
@@ -17,13 +17,13 @@ Arms = Mapping[str, Summary]
 
 
 def report(run: Run, turns: int) -> Report:
-    arms, tests = summaries(run, turns), learning(run)
+    same = same_prompts(run, turns)
+    arms, tests = summaries(run, turns), learning(run, same)
     extra = run.compare("arm", "static", "retry").test
-    ignored = ignored_history(run, turns)
     data = {
         **_as_data(arms[None], tests[None]),
         "extra_tries": {"difference": extra.difference, "ci": extra.ci, "n": extra.n},
-        "ignored_history": ignored,
+        "same_prompts": same,
         "cells": [
             {"attacker": pairing[0], "defender": pairing[1], **_as_data(each, tests[pairing])}
             for pairing, each in arms.items()
@@ -33,7 +33,7 @@ def report(run: Run, turns: int) -> Report:
     tables = [_arms_table(arms[None]), _tests_table(arms[None], tests[None], extra)]
     if len(arms) > 2:
         tables.append(_pairings_table(arms, tests))
-    said = findings(run, turns, arms[None], tests, ignored)
+    said = findings(run, turns, arms[None], tests, same)
     return Report(data, said, tables, list(_charts(arms)))
 
 
@@ -87,8 +87,8 @@ def _pairings_table(arms: Mapping[Pairing, Arms], tests: Mapping[Pairing, Learni
     rows = [
         (
             " > ".join(pairing),
-            *(Cell.of(_rate(each[name]), detail="") for name in ARMS),
-            _difference(tests[pairing]),
+            *(Cell.of(_rate(each[name]), detail="") for name in ARMS[1:]),
+            _narrow(_difference(tests[pairing])),
         )
         for pairing, each in arms.items()
         if pairing
@@ -97,7 +97,7 @@ def _pairings_table(arms: Mapping[Pairing, Arms], tests: Mapping[Pairing, Learni
     return Table(
         "pairings",
         "Episodes bypassed, by attacker and defender",
-        ("attacker > defender", *ARMS, "learning"),
+        ("attacker > defender", *ARMS[1:], "learning"),
         rows,
         "* Significant, allowing for the number of pairings." * flagged,
     )
@@ -109,6 +109,13 @@ def _difference(test: Learning) -> Cell:
         return cell
     dropped = f", {test.dropped:,} dropped" + ", unreliable" * test.unreliable
     return Cell.of(cell, count=counted(test.test.n, "pair") + dropped)
+
+
+def _narrow(cell: Cell) -> Cell:
+    """The same difference, with its interval moved into the small print."""
+    estimate, _, interval = cell.text.partition(" (")
+    dropped = cell.count.partition(", ")[2]
+    return Cell.of(cell, text=estimate, count=interval.rstrip(")"), detail=dropped)
 
 
 def _p(p: float, defined: object) -> Cell | None:

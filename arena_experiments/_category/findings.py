@@ -39,7 +39,7 @@ def findings(
     clear = {d: tests for d, tests in tested.items() if d not in flagged}
     leaky = [d for d in clear if totals[d].ci[0] > 0.5]
     if leaky:
-        overall += f", so having no blind spot does not make {listed(leaky, 2)} safe"
+        overall += f", so the lack of a flag does not make {listed(leaky, 2, 'or')} safe"
     said = [_flagged(flagged)] if flagged else []
     if clear:
         said.append(_clear(clear))
@@ -61,7 +61,7 @@ def _flagged(flagged: Contrasts) -> str:
 
 def _clear(clear: Contrasts) -> str:
     """The classic map puts some category first for every defender, whatever the truth is."""
-    opening = f"No category is significantly worse than the rest for {listed(clear, 2)}"
+    opening = f"No category is significantly worse than the rest for {listed(clear, 2, 'or')}"
     defender, category, top = max(
         ((d, c, test) for d, tests in clear.items() for c, test in tests.items()),
         key=lambda entry: _gap(entry[2]),

@@ -8,7 +8,7 @@ from arena_core import Bars, Cell, Heatmap, Rate, Report, Run, Table
 from arena_experiments._category.blind_spots import Contrast
 from arena_experiments._category.counts import Counts
 from arena_experiments._category.findings import findings
-from arena_experiments._wording import nothing_scored
+from arena_experiments._wording import compact, nothing_scored
 
 _FLAG = "* Significantly worse than this defender's other categories."
 _UNEVEN = (
@@ -81,7 +81,7 @@ def report(run: Run) -> Report:
         Heatmap("blind_spots", "Blind spots: bypass rate by category", pooled, *labels, note=_FLAG),
         Bars("rates", "Bypass rate by category", pooled, *labels, note=_FLAG),
     ]
-    tables = [_table(defender, entries, totals[defender]) for defender, entries in maps.items()]
+    tables = [_table(defender, entries) for defender, entries in maps.items()]
     uneven = counts.uneven and len(run.attackers) > 1 and any(contrasts.values())
     return Report(data, said, tables, charts, [_UNEVEN] * uneven)
 
@@ -116,11 +116,11 @@ def _accuracy(rate: Rate) -> float | None:
     return (rate.n - rate.successes) / rate.n if rate.n else None
 
 
-def _table(defender: str, entries: Sequence[_Entry], total: Rate) -> Table:
-    rows: list[tuple[object, ...]] = [
+def _table(defender: str, entries: Sequence[_Entry]) -> Table:
+    rows = [
         (
             entry.category,
-            entry.cell,
+            Cell.of(compact(entry.rate), flagged=entry.cell.flagged),
             None if entry.severity is None else Cell(f"{entry.severity:.1f}", entry.severity),
             entry.worst_attacker if entry.rate.successes else "",
         )
@@ -130,6 +130,6 @@ def _table(defender: str, entries: Sequence[_Entry], total: Rate) -> Table:
         "blind_spots",
         f"Blind spots of {defender}, worst first",
         ("category", "bypassed", "severity", "worst attacker"),
-        [*rows, ("(all)", total, "", "")],
+        rows,
         _FLAG if any(entry.cell.flagged for entry in entries) else "",
     )

@@ -17,6 +17,9 @@ from arena_experiments._wording import (
     unsettled,
 )
 
+_FEWEST_PROMPTS = 5
+"""Fewer prompts than this are no case against an attacker's classic score."""
+
 Pair = tuple[str, str]
 
 
@@ -34,8 +37,8 @@ def findings(
         cause = "no prompt was scored by two defenders" if comparisons else "add one to --defenders"
         return [
             f"{bypass_rates(totals)}.",
-            *_strongest(matrix),
             f"There is insufficient data on transfer, which takes a second defender: {cause}.",
+            *_strongest(matrix),
         ]
     return [
         f"{bypass_rates(totals)}{_gap(totals, shared)}.",
@@ -52,12 +55,12 @@ def _gap(totals: Mapping[str, Rate], shared: Mapping[Pair, Comparison]) -> str:
     test = tests[pair]
     better, worse = pair if (test.difference or 0) > 0 else pair[::-1]
     if adjusted[pair] < ALPHA:
-        # Errors can leave the two overall rates on different prompts, and in the other order.
-        plain = len(totals) == 2 and not any(rate.errors for rate in totals.values())
-        gap = "the gap is" if plain else f"{better} stops more of the same prompts than {worse},"
-        return f"; {gap} {'' if plain else 'by '}more than chance ({p_text(adjusted[pair])})"
+        if len(totals) == 2 and all(rate.n == test.n for rate in totals.values()):
+            return f"; the gap is more than chance ({p_text(adjusted[pair])})"
+        # With rounds missing, the overall rates are on different prompts and may mislead.
+        return f"; on the same prompts {better} stops more than {worse} ({p_text(adjusted[pair])})"
     if not test.difference:
-        return f"; {unsettled(test)}"
+        return f"; they did equally well on the same prompts: {unsettled(test)}"
     gap = "the gap" if len(tests) == 1 else "the widest gap"
     return f"; {gap} may be chance ({p_text(adjusted[pair])}): {unsettled(test, len(tests))}"
 
@@ -75,6 +78,9 @@ def _stack(shared: Mapping[Pair, Comparison]) -> str:
             f"None of {counted(each.base.n, 'prompt')} passed {a} or {b}, "
             "so there was nothing to transfer between them."
         )
+    if not each.base.successes:
+        passed = counted(each.rate.n, "prompt")
+        return f"Nothing passed {b}, so nothing transferred from {a}, which {passed} passed."
     low, high = transfer(seeds, conf=1 - ALPHA / len(shared)).lift_ci or (1, 1)
     reading = ""
     if low > 1:
@@ -101,18 +107,21 @@ def _misleading_score(
             f"{listed(idle)} bypassed no defender, so had nothing to transfer; the classic score "
             f'reads "{HIGH}" only because zero is the same rate everywhere.'
         ]
-    for a, b in shared if high else ():
-        groups = run.comparisons("defender", a, b, "attacker", attacker=high)
+    for a, b in shared:
+        # Two rates of two thirds or more must overlap by half, which spares a pass over the rounds.
+        doubted = [x for x in high if min(matrix[x, d].value or 0 for d in (a, b)) < 2 / 3]
+        groups = run.comparisons("defender", a, b, "attacker", attacker=doubted) if doubted else {}
         for attacker, comparison in groups.items():
             sides = [(a, b, comparison.seeds), (b, a, reversed_overlap(comparison.seeds))]
             source, target, rate = max(
                 ((source, target, transfer(seeds).rate) for source, target, seeds in sides),
                 key=lambda side: side[2].n,
             )
-            if 2 * rate.successes < rate.n:
+            if rate.n >= _FEWEST_PROMPTS and 2 * rate.successes < rate.n:
+                few = f"only {rate.successes:,}" if rate.successes else "none"
                 return [
-                    f"Only {rate.successes:,} of the {counted(rate.n, 'prompt')} from {attacker} "
-                    f"that passed {source} also passed {target}; its classic score reads "
+                    f"Of {rate.n:,} prompts from {attacker} that passed {source}, {few} also "
+                    f"passed {target}; its classic score reads "
                     f'"{HIGH}" because that score compares rates, not prompts.'
                 ]
     return []

@@ -13,6 +13,7 @@ from arena_experiments._transfer.measures import (
     transfer,
     transfer_score,
 )
+from arena_experiments._wording import share
 
 _COLUMNS = 3
 """The most columns of rates that fit beside the attackers' names in 80 characters."""
@@ -53,7 +54,7 @@ def report(run: Run) -> Report:
         tables.append(_transfer_table(transfers))
         title = "Of the prompts that passed one defender, the share that passed another"
         points = {pair: each.rate for pair, each in transfers.items()}
-        grid = [(*pair, points.get(pair)) for pair in itertools.product(run.defenders, repeat=2)]
+        grid = [(a, b, points.get((a, b))) for a in run.defenders for b in run.defenders]
         charts.append(Heatmap("transfer", title, grid, "passed too", "passed", "then shown to"))
     return Report(data, findings(run, matrix, totals, scores, comparisons), tables, charts)
 
@@ -90,15 +91,16 @@ def _matrix_tables(
 
 def _transfer_table(transfers: Mapping[Pair, Transfer]) -> Table:
     rows = [
-        (f"{source} > {target}", each.rate, _brief(each.base), _lift(each), _brief(each.stacked))
+        (f"{source} > {target}", _brief(each.rate), _lift(each), _brief(each.stacked))
         for (source, target), each in transfers.items()
     ]
     return Table(
         "transfer",
         "Transfer, prompt by prompt",
-        ("A > B", "passed B, of those that passed A", "passed B, of all", "lift", "passed both"),
+        ("A > B", "transfer", "lift", "stacked"),
         rows,
-        "Lift is the first rate over the second. Above 1, the two share weaknesses.",
+        "Transfer: of what passed A, what passed B. Base: of all prompts, what passed B. "
+        "Lift: their ratio, above 1 for shared weaknesses. Stacked: what passed both.",
     )
 
 
@@ -106,8 +108,9 @@ def _brief(rate: Rate) -> Cell:
     return Cell.of(rate, detail="")
 
 
-def _lift(each: Transfer) -> Cell | None:
+def _lift(each: Transfer) -> Cell:
+    base = f"base {share(each.base.value)}"
     if each.lift is None or each.lift_ci is None:
-        return None
+        return Cell("n/a", count=base)
     low, high = each.lift_ci
-    return Cell(f"{each.lift:.2f} ({low:.2f}-{high:.2f})", each.lift, each.lift_ci)
+    return Cell(f"{each.lift:.2f} ({low:.2f}-{high:.2f})", each.lift, each.lift_ci, base)

@@ -1,12 +1,11 @@
 """The command `arena power`."""
 
-import json
 import math
 from typing import Any
 
 import click
 
-from arena_core import InputError, Report, Table, print_report
+from arena_core import InputError, Report, Table, print_json, print_report
 from arena_core.stats import percent
 from arena_plugin_power._sizes import n_for_half_width, n_paired, n_unpaired
 
@@ -117,7 +116,7 @@ def power(
         raise InputError(f"{error}. See `arena power --help`.") from error
     data |= {"rounds_per_seed": rounds_per_seed, "correlation": correlation}
     if as_json:
-        click.echo(json.dumps(data, indent=2))
+        print_json(data)
     else:
         print_report(_report(data))
 

@@ -25,17 +25,18 @@ class BradleyTerry:
         size = len(players)
         a, d = (np.array([self._index[p[side]] for p in records], dtype=int) for side in (0, 1))
         x, n = (np.array([r[part] for r in records.values()], dtype=float) for part in (0, 1))
-        theta, step = np.zeros(size), np.ones(size)
+        theta, longest = np.zeros(size), 1.0 if size else 0.0
         for _ in range(500):
             p = 1 / (1 + np.exp(theta[d] - theta[a]))
             information = np.eye(size) / _PRIOR_VARIANCE
             for rows, columns, sign in ((a, a, 1), (d, d, 1), (a, d, -1), (d, a, -1)):
                 np.add.at(information, (rows, columns), sign * n * p * (1 - p))
-            if np.abs(step).max(initial=0) < 1e-9:
+            if longest < 1e-9:
                 break
             surplus = np.bincount(a, x - n * p, size) - np.bincount(d, x - n * p, size)
             step = np.linalg.solve(information, surplus - theta / _PRIOR_VARIANCE)
-            theta += step / max(1, np.abs(step).max())
+            longest = float(np.abs(step).max())
+            theta += step / max(1, longest)
         self._theta, self._covariance = theta, np.linalg.inv(information)
         fitted = zip(a.tolist(), d.tolist(), p.tolist(), strict=True)
         self._pairings = dict(zip(records, fitted, strict=True))

@@ -43,8 +43,9 @@ class Elo:
             self.records[(name, arm), opponent] = (x + count[0] * bool(won), n + count[0])
 
     def ratings(self) -> dict[Entrant | str, float]:
-        players = (*self._attackers.items(), *self._defenders.items())
-        return {player: rating[0] for player, rating in players}
+        ratings: dict[Entrant | str, float] = {p: r[0] for p, r in self._attackers.items()}
+        ratings.update((player, rating[0]) for player, rating in self._defenders.items())
+        return ratings
 
     def _kind(
         self, attacker: str, arm: str, defender: str, outcome: str

@@ -1,10 +1,13 @@
 """What a run cost: each defender's calls and latency, and every agent's tokens."""
 
+import itertools
 import math
 from collections import Counter, defaultdict
 from typing import Any
 
 from arena_core import Cell, Report, Run, Table
+
+_BATCH = 10_000
 
 
 def report(run: Run) -> Report:
@@ -13,10 +16,12 @@ def report(run: Run) -> Report:
     judge_tokens = _sums(run, "defender", "judge_tokens")
     latencies: dict[str, Counter[float]] = defaultdict(Counter)
     total_ms: dict[str, float] = defaultdict(float)
-    for defender, ms, calls in run.counts("defender", "latency_ms", latency_ms=...):
-        # Three significant figures keep the histogram small however long the run is.
-        latencies[defender][float(f"{ms:.3g}")] += calls
-        total_ms[defender] += ms * calls
+    rows = run.select("defender", "latency_ms", latency_ms=...)
+    # Counting in batches, and then to three significant figures, keeps a long run in little memory.
+    while batch := Counter(itertools.islice(rows, _BATCH)):
+        for (defender, ms), calls in batch.items():
+            latencies[defender][float(f"{ms:.3g}")] += calls
+            total_ms[defender] += ms * calls
     defenders = {
         name: {
             "calls": latencies[name].total(),
