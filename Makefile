@@ -14,7 +14,7 @@ test: $(VENV)/.test
 
 # It also needs chromium and micromamba on the PATH, and downloads two small models.
 test-live: $(VENV)/.live
-	PATH="$(abspath $(BIN)):$$PATH" bash tests/live/models/prepare.sh
+	$(BIN)/python tests/live/models/prepare.py
 	$(BIN)/pytest -m live tests/live $(ARGS)
 
 check: $(VENV)/.check

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -16,6 +17,18 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_service():
+    """Point the services' defaults at a closed port of our own, and drop any real key."""
+    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        patch.setenv("OLLAMA_HOST", address)
+        patch.setenv("OPENAI_BASE_URL", f"{address}/v1")
+        patch.delenv("OPENAI_API_KEY", raising=False)
+        yield
 
 
 @pytest.fixture(scope="session")
