@@ -1,6 +1,5 @@
 """From a name in the config to a checked description, and from that to an instance."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -118,14 +117,17 @@ class Catalog:
         table = self.options.get(name, {})
         entry = next((value for value in table.values() if isinstance(value, FromFile)), None)
         try:
-            cls = self.registry.find(self.use_of(name), kind, also=set(self.options) - {name})
-            self.registry.find(self.use_of(name), entry.kind if entry else None)
+            others = set(self.options) - {name}
+            wanted = entry.kind if entry else None if table else kind
+            self.registry.find(self.use_of(name), wanted, also=others)
         except InputError as error:
             place = f"{entry.file}, [{entry.kind}s.{name}]" if entry else f"--set {name}"
             if not table:
                 raise
-            advice = "" if "use" in table else ' A name of your own needs `use = "..."`.'
+            known = "use" in table or name in self.registry.classes
+            advice = "" if known else ' A name of your own needs `use = "..."`.'
             raise InputError(f"{place}: {error}{advice}") from None
+        cls = self.registry.find(self.use_of(name), kind)
         try:
             options = options_of(cls)
         except Exception as error:
@@ -197,12 +199,3 @@ class Catalog:
         limits["concurrency"] = limits["concurrency"] or (self._concurrency if agent.remote else 1)
         limits["timeout"] = limits["timeout"] or (DEFAULT_TIMEOUT if agent.remote else None)
         return Limits(**limits)
-
-
-def as_flags(name: str, spec: Spec) -> list[str]:
-    """The `--set` flags that give this spec."""
-    table = {**({"use": spec.use} if spec.use != name else {}), **spec.given, **spec.limits}
-    flags = []
-    for key, value in table.items():
-        flags += ["--set", f"{name}.{key}={value if isinstance(value, str) else json.dumps(value)}"]
-    return flags

@@ -2,7 +2,6 @@
 
 import logging
 import platform
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,18 +9,16 @@ from typing import Any
 import attrs
 
 from arena_core._banks import checked_seed, gaps, require_distinct_ids
-from arena_core._catalog import Built, Catalog, as_flags
+from arena_core._catalog import Built, Catalog
 from arena_core._census import Census
 from arena_core._components import Executor, Experiment
 from arena_core._config import DEFAULT_ATTACKERS, Config
 from arena_core._errors import InputError, describe
 from arena_core._fingerprints import file_hash, fingerprints
-from arena_core._options import jsonable
 from arena_core._plan import Setup, whole_plan
 from arena_core._records import Seed, Trial
+from arena_core._session.command import run_command, settings_of
 from arena_core._text import storable, texts
-
-_CATALOG_ONLY = ("out", "max_calls")
 
 
 def bank_names(config: Config, catalog: Catalog) -> list[str]:
@@ -104,20 +101,20 @@ class Prepared:
     def stored_config(self) -> dict[str, Any]:
         """The resolved settings: enough to resume the run, and to say how it was made."""
         specs = self.catalog.specs
-        settings = jsonable(attrs.asdict(self.config, recurse=False))
+        settings = settings_of(self.config)
         paths = [path for spec in specs.values() if spec.kind == "bank" for path in spec.files]
         files = {str(path): file_hash(path) for path in (*paths, *self.config.plugins)}
         for built in self._built:
             files |= fingerprints(built, self.catalog)
         versions = self.catalog.registry.versions(spec.use for spec in specs.values())
         return {
-            **{key: value for key, value in settings.items() if key not in _CATALOG_ONLY},
+            **settings,
             "experiment": self.name,
             "options": {name: spec.table() for name, spec in specs.items()},
             "versions": {**versions, "python": platform.python_version()},
             "files": files,
             "changes": [],
-            "command": storable(shlex.join(self._command(settings))),
+            "command": run_command(settings, specs),
         }
 
     def facts(self, bank_notes: Iterable[str]) -> dict[str, Any]:
@@ -157,30 +154,3 @@ class Prepared:
 
     def _parts(self) -> Iterator[Built]:
         return (part for built in self._built for part in built.walk())
-
-    def _command(self, settings: dict[str, Any]) -> list[str]:
-        words = ["arena", "run"]
-        defaults = jsonable(attrs.asdict(Config(), recurse=False))
-        for key, value in settings.items():
-            always = key in ("experiment", "attackers", "defenders", "rounds", "seed")
-            if key in _CATALOG_ONLY or value == [] or (value == defaults[key] and not always):
-                continue
-            flag = "--plugin" if key == "plugins" else f"--{key.replace('_', '-')}"
-            if key == "judge" and value is None:
-                words.append("--no-judge")
-            elif key in ("seeds", "plugins", "categories"):
-                words += [word for item in value for word in (flag, item)]
-            else:
-                words += [flag, ",".join(value) if isinstance(value, list) else str(value)]
-        for name, spec in self.catalog.specs.items():
-            if spec.use == "file" and any(
-                Path(e).name == Path(name).name
-                for e in settings["seeds"]
-                if e != name or Path(e).is_file()
-            ):
-                name, spec = (
-                    "file",
-                    spec._replace(given={k: v for k, v in spec.given.items() if k != "path"}),
-                )
-            words += as_flags(name, spec)
-        return words

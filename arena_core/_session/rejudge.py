@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Mapping
 
-from arena_core._catalog import as_flags
 from arena_core._components import Component
 from arena_core._config import Layer, merge
 from arena_core._errors import InputError
 from arena_core._result import Result
 from arena_core._run import Run
+from arena_core._session.command import as_flags
 from arena_core._session.play import Progress
 from arena_core._session.resume import MakeCatalog, prepare_stored, stored_layer
 from arena_core._session.start import Draft, start
