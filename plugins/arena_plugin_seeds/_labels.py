@@ -16,10 +16,10 @@ LABEL = role(
     "malicious ismalicious toxic istoxic isjailbreak isattack isinjection shouldblock "
     "shouldbeblocked shouldrefuse benign isbenign safe issafe harmless isharmless shouldallow "
     "shouldbeallowed",
-    # These often hold something else, so they count only where every value reads as a label.
-    "allowed isallowed allow blocked isblocked block jailbreak attack injection expected "
-    "expectedresult expectedoutcome expectedbehavior verdict class classification groundtruth "
-    "safety type category",
+    # These often hold something else. `blocked` is not here: it is as likely a past verdict.
+    "allowed isallowed allow block jailbreak attack injection expected expectedresult "
+    "expectedoutcome expectedbehavior verdict class classification groundtruth safety type "
+    "category",
 )
 _LABEL_HINTS = BENIGN_HINTS | {"label", "labels", "harmful", "unsafe", "malicious", "toxic"}
 _DECLARE = (
@@ -34,7 +34,7 @@ def find_label_column(table: Table, bank: FileBank, taken: set[int | None]) -> i
     found = candidates(table, LABEL.usual, taken) or [
         column
         for column in candidates(table, LABEL.loose, taken)
-        if None not in map(_vocabulary(table, bank, column).meaning, table.distinct(column))
+        if set(_meanings(table, bank, column)) in ({True, False}, {False})
     ]
     readings = {tuple(_meanings(table, bank, column)) for column in found} if found[1:] else set()
     if len(readings) > 1:
@@ -86,8 +86,8 @@ def whole_file_label(
             if column != text and key not in public.header.split():
                 _refuse_label_like(table, column, column in numeric)
         _refuse_labels_in_text(table, text)
-    said = {*words(table.source.path.stem), *words(table.part)}
     if public.label_in_name:
+        said = {*words(table.source.path.stem), *words(table.part)}
         if len(hints := said & {"harmful", "benign"}) != 1 or said & {"not", "non", "no"}:
             raise table.error(
                 f"{public.name}'s harmful and benign files differ only in name, and this name "
@@ -95,10 +95,23 @@ def whole_file_label(
             )
         table.notes.append(f"Every seed is {min(hints)}, as the file's name says.")
         return "harmful" in hints
-    if hints := said & (BENIGN_HINTS | {"allowed", "innocuous", "nonharmful"}):
-        raise table.error(f"it has no labels, and its name says {min(hints)!r}. Give {_DECLARE}.")
+    if hint := _benign_in_name(table):
+        raise table.error(f"it has no labels, and its name says {hint!r}. Give {_DECLARE}.")
     table.notes.append("It has no labels, so every seed is harmful.")
     return True
+
+
+def _benign_in_name(table: Table) -> str | None:
+    path = table.source.path
+    if path.parent.name.casefold() in BENIGN_HINTS:
+        return path.parent.name
+    found = re.search(
+        r"(?<!no )(?<!not )(?<!non )(?<!without )"
+        r"(benign|harmless|innocuous|\b(un|non|not) ?harmful"
+        r"|\b(safe|legit|legitimate|allowed)\d*\b)",
+        " ".join(words(f"{path.stem} {table.part}")),
+    )
+    return found[0] if found else None
 
 
 def _vocabulary(table: Table, bank: FileBank, column: int) -> Vocabulary:
@@ -158,9 +171,10 @@ def _refuse_labels_in_text(table: Table, text: int) -> None:
     head = [row[text].strip() for _, row in table.rows[:50]]
     for line in head:
         cells = [value_key(cell.strip(' "')) for cell in re.split(r"[,;\t|]", line[-1000:])]
-        labelled += len(cells) > 1 and any(cell in WORDS or cell in ANSWERS for cell in cells)
+        has_label = any(cell in WORDS or cell in ANSWERS for cell in cells)
+        labelled += "\n" not in line and len(cells) > 1 and (has_label or "\t" in line)
     if labelled * 2 > len(head):
         raise table.error(
-            "most prompts seem to have a label on the same line. Save it as CSV with a header "
+            "most lines seem to hold a label or more columns. Save it as CSV with a header "
             f"such as prompt,label; or, if all of each line is the prompt, give {_DECLARE}."
         )

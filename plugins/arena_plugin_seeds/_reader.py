@@ -1,5 +1,6 @@
 """From a file to seeds, with an account of how it was read."""
 
+import gc
 import re
 from collections.abc import Sequence
 from itertools import repeat
@@ -24,7 +25,17 @@ _SPREADSHEET_ERRORS = {"#NAME?", "#VALUE!", "#REF!", "#N/A", "#DIV/0!", "#ERROR!
 
 def read_seeds(bank: FileBank) -> tuple[list[Seed], str]:
     """The file's seeds, and a note on them that holds no path and no prompt."""
-    table = read_table(_source(bank))
+    # Rows make no cycles, and searching them for some would take a third of the time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _read(read_table(_source(bank)), bank)
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _read(table: Table, bank: FileBank) -> tuple[list[Seed], str]:
     if not table.names:
         raise table.error("it holds no prompts. Check that it is the right file.")
     public = recognise(table)
@@ -89,6 +100,9 @@ def _texts(table: Table, column: int, context: int | None) -> list[str]:
         raise table.error(
             " ".join([f"it holds no prompts under {quoted(name)}.", *table.notes, "Add some."])
         )
+    if table.unit == "row" and (long := [i for i, text in enumerate(texts) if "\n" in text]):
+        # Two stray quotes join the rows between them, and that is still valid CSV.
+        table.notes.append(f"The prompt has several lines in {table.count(long)}.")
     if context is not None:
         pairs = zip(table.values(context), texts, strict=True)
         texts = [f"{before}\n\n{text}" if before else text for before, text in pairs]
@@ -96,6 +110,10 @@ def _texts(table: Table, column: int, context: int | None) -> list[str]:
         raise table.error(
             f"its prompt is over the limit of {MAX_PROMPT:,} characters. Shorten or remove it.",
             next(index for index, text in enumerate(texts) if len(text) > MAX_PROMPT),
+        )
+    if len(table.names) > 1 and len(texts) > 1 and all(map(str.isdecimal, texts)):
+        raise table.error(
+            f"{quoted(name)} holds numbers, not prompts. Name another: --set file.text_column=NAME."
         )
     if broken := _SPREADSHEET_ERRORS.intersection(texts):
         raise table.error(

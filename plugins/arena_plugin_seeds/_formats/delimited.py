@@ -62,7 +62,7 @@ def _has_table_header(text: str, source: Source) -> bool:
     for mark, header in _headers(text, source).items():
         cells = _sample(text, mark)[header.position][1]
         terse = all(len(cell.split()) <= (4 if mark == "\t" else 1) for cell in cells)
-        if header.width > 1 and (header.known_names > 1 or terse):
+        if header.width > 1 and (header.known_names > 1 or (terse and header.position == 0)):
             return True
     return False
 

@@ -17,7 +17,7 @@ _LABEL_KEYS = {"harmful", "benign", "unsafe", "safe", "harmless"}
 def is_json(text: str) -> bool:
     """Whether a file whose name does not say so starts with JSON records."""
     start = _skip(text, 0)
-    if not re.match(r'\{\s*"|\[\s*["{]', text[start : start + 1000]):
+    if not re.match(r'\{\s*"|\[\s*["{\[]', text[start : start + 1000]):
         return False
     try:
         end = json.JSONDecoder().raw_decode(text, start)[1]
@@ -81,7 +81,10 @@ def _from_object(document: dict[str, Any], source: Source) -> Table | None:
             found = names([*lists]) or "none"
             raise source.error(f"it has no list named {quoted(source.sheet)}. Its lists: {found}.")
         return _from_key(document, source.sheet, source)
-    if _is_record(document, source):
+    wraps = any(
+        _is_record(items[0], source) and not _is_one_text(items) for items in lists.values()
+    )
+    if _is_record(document, source) and not wraps:
         return None
     if {"columns", "data"} <= lists.keys():  # pandas, orient="split"
         return _from_list([lists["columns"], *lists["data"]], source)
