@@ -40,7 +40,7 @@ def test_lift_is_symmetric_and_inside_its_interval(seeds):
 
 def test_the_classic_figures(play_scripts, numbered_seeds, vectors):
     wins = {"a": 11, "b": 5, "c": 3, "d": 0, "e": 11}
-    guard = {"guard": lambda prompt: number(prompt) >= wins[prompt[0]]}
+    guard = {"guard": lambda p: not p.startswith("benign") and number(p) >= wins[p[0]]}
     result = play_scripts(
         "transferability", numbered_seeds(15, benign=4), [*wins], guard, rounds=15
     )
