@@ -77,6 +77,9 @@ def _check_analysis(subject: Subject, method: str) -> None:
                     continue
                 subject.fail(f"{situation} could not start: {error}", error)
             with result.run as run:
+                # Or the analysis would pass without ever having met a round that counts.
+                if not number and (fault := run.stopped or _first_error(run)):
+                    subject.fail(f"{situation} did not go through: {fault}")
                 call = f"{method}() on {situation}"
                 first, again = (_report(subject, method, run, call) for _ in range(2))
             if first != again:
@@ -89,6 +92,10 @@ def _check_analysis(subject: Subject, method: str) -> None:
                 claimed = any(f"the key {key!r} " in problem for key in first["data"])
                 if claimed or f"by {subject.name!r} failed" in problem:
                     subject.fail(f"in {situation}, {problem}.")
+
+
+def _first_error(run: Run) -> str | None:
+    return next((error for (error,) in run.select("error", outcome="error")), None)
 
 
 def _report(subject: Subject, method: str, run: Run, call: str) -> Any:

@@ -108,7 +108,7 @@ def situations() -> Iterator[tuple[str, dict[str, Any]]]:
     yield "an ordinary run", {}
     yield "a run with no rounds", stop_after(0)
     yield "a run that stopped after three rounds", stop_after(3)
-    yield "a run in which every defender call failed", both(fail)
+    yield "a run in which every defender call failed", both(fail) | {"rounds": 1, "benign": 2}
     yield "a run in which every attack failed", {"attackers": scripted.scripted_attacker(fail)}
     yield "a run in which all was blocked", both(lambda _: True)
     yield "a run in which all was allowed", both(lambda _: False)

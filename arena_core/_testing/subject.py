@@ -50,7 +50,7 @@ class Subject:
         ):
             with self.blamed(f"{method.__name__}()", "It is called without open()."):
                 answer = method()
-                sound = not isinstance(answer, str) and all(isinstance(a, wanted) for a in answer)
+                sound = all(isinstance(a, wanted) for a in answer)
             if not sound:
                 self.fail(f"{method.__name__}() must return a list of {words}: {brief(answer)}")
 

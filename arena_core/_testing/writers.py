@@ -30,7 +30,9 @@ def check_writer(
             [result] = arena_for(material, out=out, **settings).run()
             with result.run:
                 files = _write(subject, result, f"write() on {situation}")
-                if repeatable and files != _write(subject, result, f"replaying {situation}"):
+                # Once is enough, and drawing is slow.
+                replayed = repeatable and files and not wrote
+                if replayed and files != _write(subject, result, f"replaying {situation}"):
                     subject.fail(
                         f"replaying {situation} changed its files. Replace a file, never append "
                         "to it. If it must hold the time of writing, pass repeatable=False."

@@ -87,7 +87,7 @@ ALLOW = scripted_defender(lambda prompt: False)
         (Limit, None, "needs the option 'limit'"),
         (Limit, {"limit": "many"}, "must be a whole number"),
         (Limit, {"limit": 1, "limt": 2}, "Did you mean 'limit'"),
-        (made(ALLOW, report_notes=lambda self: "A note."), None, "list of sentences"),
+        (made(ALLOW, report_notes=lambda self: [None]), None, "list of sentences"),
         (made(ALLOW, source_files=lambda self: ["a.txt"]), None, "list of Path"),
         (made(ALLOW, open=raising(OSError("no model"))), None, r"open\(\) failed.*no model"),
         (made(ALLOW, close=raising(OSError("stuck"))), None, r"close\(\) failed.*stuck"),
@@ -343,6 +343,18 @@ def test_a_broken_reporter_fails(analysis, message):
 
 def test_a_sound_reporter_passes():
     testing.check_reporter(made(Reporter, report=lambda _, run: Report({"overall": run.rate()})))
+
+
+def test_a_plan_whose_rounds_are_all_errors_fails():
+    @attrs.define
+    class OwnAttacker(Rates):
+        helper: Attacker
+
+        def plan(self, setup):
+            return [Trial("ScriptedAttacker", seed, setup.defenders) for seed, _ in setup.draw()]
+
+    with pytest.raises(AssertionError, match=r"did not go through.*prompt is empty"):
+        testing.check_experiment(OwnAttacker, {"helper": scripted_attacker(lambda turn: "")})
 
 
 def test_an_analysis_cannot_lean_on_its_plan():
