@@ -23,7 +23,7 @@ _MARKERS = "os^Dvp"
 
 
 def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
-    sheet.heading(chart.title, chart.value_label)
+    sheet.heading(chart.title, chart.value_label * (chart.value_label not in chart.title))
     left = MARGIN + max(sheet.lettering.width(label, SMALL) for _, label in layout.ticks) + 6
     span = sheet.width - MARGIN - KEY - 14 - left
     for panel in layout.panels():
@@ -44,7 +44,7 @@ def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
                 style["marker"] = _MARKERS[number]
             _line(sheet, layout, series, (left, top, span), COLOURS[number], style)
             _key(sheet, layout, series, COLOURS[number], style)
-        sheet.y = max(sheet.y, top + HEIGHT + 30)
+        sheet.y = max(sheet.y, top + HEIGHT + 34)
 
 
 def _line(

@@ -3,23 +3,12 @@
 import math
 from typing import Any
 
-from matplotlib.colors import LinearSegmentedColormap
-
 from arena_core import Cell, Chart
 from arena_plugin_charts._layout import Layout
 from arena_plugin_charts._sheet import INK, LEADING, MARGIN, MUTED, RULE, SIZE, SMALL, Sheet
 
 NAMES, WIDEST_CELL, TINY = 150, 110, 6.5
 SLANT = math.radians(40)
-# Each side darkens steadily from the middle, so it also reads in grey.
-_SHADES = LinearSegmentedColormap.from_list(
-    "arena",
-    [
-        *("#08407a", "#2171b5", "#82b9dd", "#cfe1f2"),
-        "#fdf8f2",
-        *("#fdd9b0", "#f9a55c", "#c9480b", "#7f2704"),
-    ],
-)
 
 
 def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
@@ -34,7 +23,6 @@ def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
     )
     spare = (sheet.width - MARGIN - left) / len(layout.series)
     across = min(WIDEST_CELL, max(needed + 10, spare))
-    down = max(map(len, parts.values())) * TINY * LEADING + 9
     heads = [wrap(name, across - 4, SMALL, 3) for name in layout.series]
     slanted = any("…" in "".join(lines) for lines in heads)
     if slanted:
@@ -53,7 +41,8 @@ def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
         sheet.lines(middle, y, lines, SMALL, **style)
     for x in layout.xs:
         name = wrap(x, names, SIZE, 2)
-        height = max(down, len(name) * SIZE * LEADING + 2)
+        tallest = max(len(parts.get((x, series), ())) for series in layout.series)
+        height = max(tallest * TINY * LEADING + 9, len(name) * SIZE * LEADING + 2)
         sheet.lines(left - 8, sheet.y + height / 2, name, SIZE, ha="right")
         for number, series in enumerate(layout.series):
             if (cell := layout.cells.get((x, series))) is not None:
@@ -72,11 +61,8 @@ def _cell(sheet: Sheet, layout: Layout, cell: Cell, x: float, width: float, heig
     frame = (x + 1, sheet.y + 1, width - 2, height - 2)
     if cell.value is None:
         sheet.box(*frame, "white", hatch="////", edgecolor=RULE, linewidth=0.5)
-        ink = INK
     else:
-        shade = layout.shade(cell.value)
-        sheet.box(*frame, _SHADES((shade + 1) / 2))
-        ink = "white" if abs(shade) > 0.68 else INK
+        sheet.box(*frame, layout.colour(layout.scale(cell.value)))
     if cell.flagged:
         sheet.box(*frame, "none", edgecolor=INK, linewidth=1.4)
     parts = _parts(cell)
@@ -85,16 +71,15 @@ def _cell(sheet: Sheet, layout: Layout, cell: Cell, x: float, width: float, heig
         size = TINY if number else SIZE
         text = "".join(sheet.lettering.wrap(part, width - 4, size, 1, not number))
         at = y + number * TINY * LEADING + bool(number)
-        sheet.text(x + width / 2, at, text, size, ink, ha="center", bold=not number)
+        sheet.text(x + width / 2, at, text, size, ha="center", bold=not number)
 
 
 def _key(sheet: Sheet, chart: Chart, layout: Layout, left: float) -> None:
-    span, steps, zero = 170, 40, layout.scale(0)
+    span, steps = 150, 40
     sheet.y += 10
     for step in range(steps):
-        shade = ((step + 0.5) / steps - zero) / max(zero, 1 - zero)
         x = left + 1 + span * step / steps
-        sheet.box(x, sheet.y, span / steps + 0.3, 6, _SHADES((shade + 1) / 2))
+        sheet.box(x, sheet.y, span / steps + 0.3, 6, layout.colour((step + 0.5) / steps))
     for place, label in layout.ticks:
         sheet.text(left + 1 + span * place, sheet.y + 13, label, TINY, MUTED, ha="center")
     room = sheet.width - left - span - 14 - MARGIN

@@ -12,6 +12,9 @@ MOST_SERIES = 30
 MOST_POINTS = 300
 LINES_IN_A_PANEL = 6
 
+# Each side darkens steadily, so it also reads in grey and under colour blindness.
+_WARM, _COLD = ("fffbf5", "fdc78f", "e9622d"), ("fffbf5", "b3d4ec", "4a93d1")
+
 _Key = tuple[Any, str]
 
 
@@ -89,10 +92,14 @@ class Layout:
         groups = math.ceil(count / LINES_IN_A_PANEL)
         return [self.series[count * n // groups : count * (n + 1) // groups] for n in range(groups)]
 
-    def shade(self, value: float) -> float:
-        """A heatmap value's strength, from 0 to 1, or down to -1 for a negative value."""
+    def colour(self, place: float) -> str:
+        """A heatmap's colour at a place on its scale, as `#rrggbb`. Dark text reads on all."""
         zero = self.scale(0)
-        return (self.scale(value) - zero) / max(zero, 1 - zero)
+        strength = 2 * abs(place - zero) / max(zero, 1 - zero)
+        step = int(strength > 1)
+        ends = (_WARM if place >= zero else _COLD)[step : step + 2]
+        pairs = zip(*map(bytes.fromhex, ends), strict=True)
+        return "#" + bytes(round(a + (b - a) * (strength - step)) for a, b in pairs).hex()
 
 
 def _foremost(cells: dict[_Key, Cell], side: int, room: int) -> list[Any]:

@@ -83,7 +83,7 @@ class Filter(NamedTuple):
 
 def _pattern(text: str) -> tuple[str, str]:
     """LIKE is quicker, but ignores the case of ASCII letters only."""
-    if text.isascii():
+    if all(c.isascii() or c.lower() == c.upper() for c in text):
         return "LIKE ? ESCAPE '!'", f"%{''.join('!' * (c in '!%_') + c for c in text)}%"
     pattern = ""
     for character in text:

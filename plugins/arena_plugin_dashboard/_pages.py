@@ -50,7 +50,7 @@ async def report(datasette: Any, request: Any) -> Any:
 async def leaderboard(datasette: Any, request: Any) -> Any:
     run = await _run(datasette, request)
     whole = await datasette.arena.report(run)
-    tables = [table for table in whole.tables if table.name == "leaderboard"]
+    tables = [table for table in whole.tables if table.name in ("leaderboard", "attackers")]
     charts = [chart for chart in whole.charts if chart.name == "elo"]
     parts = [Report(tables=tables), Report(charts=charts)] if tables or charts else []
     body = Markup().join([await _rendered(part, run, whole=False) for part in parts])

@@ -15,7 +15,7 @@ _VARIED = ("harmful", "defender", "attacker", "category")
 _FILTERS = {*_VARIED, "arm", "seed_id", "turn", "last", "strategy", "repeat", "outcome", "trial"}
 _FILTERS |= {"position", "blocked", "refused", "severity", "seed_severity"}
 _MISTAKES = ({"harmful": True, "outcome": "bypassed"}, {"harmful": False, "outcome": "blocked"})
-_CANDIDATES, _POOL = 3, 3000
+_CANDIDATES, _POOL = 10, 600
 
 Key = tuple[int, int, int]
 Where = Mapping[str, Any]

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from arena_core import Cell
 from arena_plugin_charts import Layout
 
-SHADES = 10
 MOST_DOTS = 20
 COLUMNS_IN_A_BLOCK = 8
 
@@ -37,14 +36,6 @@ def bar(layout: Layout, cell: Cell) -> Bar | None:
     ends = _interval(cell)
     interval = ends and (percent(layout.scale(ends[0])), percent(layout.scale(ends[1])))
     return Bar(percent(min(zero, end)), percent(abs(end - zero)), percent(end), interval)
-
-
-def shade(layout: Layout, value: float | None) -> str:
-    """The class that colours a heatmap's cell."""
-    if value is None:
-        return "na"
-    step = round(layout.shade(value) * SHADES)
-    return f"up{step}" if step >= 0 else f"down{-step}"
 
 
 def blocks(layout: Layout) -> list[list[str]]:

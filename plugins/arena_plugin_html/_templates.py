@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from arena_core import printable
 from arena_plugin_charts import Layout
@@ -24,7 +25,7 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
     )
     templates.globals |= {"Layout": Layout, "geometry": _geometry}
-    templates.filters |= {"cut": cut, "number": "{:,}".format, "json": _json}
+    templates.filters |= {"cut": cut, "name": _name, "number": "{:,}".format, "json": _json}
     return templates
 
 
@@ -34,6 +35,11 @@ def cut(text: str, limit: int | None) -> str:
         return text
     half = limit // 2
     return f"{text[:half]} [… {len(text) - 2 * half:,} characters cut …] {text[-half:]}"
+
+
+def _name(text: str) -> Markup:
+    """A name that may be broken after an underscore."""
+    return Markup("_<wbr>").join(_literal(cut(text, 200)).split("_"))
 
 
 def _literal(value: Any) -> Any:
