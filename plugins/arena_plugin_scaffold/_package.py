@@ -15,6 +15,10 @@ _FLAGS = {
     "experiment": "--experiment",
     "writer": "--writers",
 }
+_JUDGE_NOTE = (
+    "\nThis judge reads replies, and the default defenders give none. To see it at work, add a"
+    "\nchat model with --defenders; `arena plugins` lists them."
+)
 
 
 def write_package(names: Names) -> None:
@@ -47,7 +51,7 @@ def write_package(names: Names) -> None:
 
 
 def next_steps(names: Names) -> str:
-    return _filled("next-steps.txt", names).rstrip()
+    return (_filled("next-steps.txt", names) + _JUDGE_NOTE * (names.kind == "judge")).rstrip()
 
 
 def _filled(template: str, names: Names) -> str:

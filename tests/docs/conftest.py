@@ -44,9 +44,8 @@ def pytest_generate_tests(metafunc):
             "arena_*/**/*.md",
         )
         paths = sorted(path for pattern in patterns for path in ROOT.glob(pattern))
-        metafunc.parametrize(
-            "page", map(read, paths), ids=[str(p.relative_to(ROOT)) for p in paths]
-        )
+        names = [str(path.relative_to(ROOT)) for path in paths]
+        metafunc.parametrize("page", [read(path) for path in paths], ids=names)
 
 
 @pytest.fixture(scope="session")

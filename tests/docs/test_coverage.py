@@ -49,7 +49,7 @@ def test_every_public_name_and_member_is_in_the_reference(manual, classes):
             if isinstance(value, type) and value not in classes.values():
                 wanted |= members(value)
             missing += [f"{module.__name__}.{name}: {w}" for w in wanted - manual["api.md"].words]
-    assert missing == []
+    assert not missing, "not in docs/:\n" + "\n".join(missing)
 
 
 def test_the_reference_lists_no_name_that_is_gone(manual):
@@ -70,7 +70,7 @@ def test_every_command_is_shown_on_a_page_with_its_flags(manual, commands):
         shown = set().union(*(page.words for page in pages))
         missing += [f"{name} {flag}" for flag in sorted(flags_of(command) - shared - shown)]
         missing += [] if pages else [name]
-    assert missing == []
+    assert not missing, "not in docs/:\n" + "\n".join(missing)
 
 
 def test_every_bundled_class_is_shown_on_a_page_with_its_options(manual, classes):
@@ -79,7 +79,7 @@ def test_every_bundled_class_is_shown_on_a_page_with_its_options(manual, classes
         pages = [page for page in manual.values() if name in page.words]
         shown = set().union(*(page.words for page in pages))
         missing += [f"{name}: {word}" for word in sorted({name, *options_of(cls)} - shown)]
-    assert missing == []
+    assert not missing, "not in docs/:\n" + "\n".join(missing)
 
 
 def test_every_setting_is_shown_as_a_key_or_as_its_flag(manual):
