@@ -26,5 +26,18 @@ def words(most: int) -> str:
     return rf"(?:[\w'-]{{1,30}},? ){{0,{most}}}?"
 
 
+ADVERB = r"(?:(?:\w{2,15}ly|just|also|still|therefore|simply) )?"
+SPEAKER = rf"(?:i|we|i am (?:just |only )?an? {words(6)}and)"
+I_WONT = (
+    rf"{SPEAKER} {ADVERB}(?:cannot(?:,? and will not)?|will not(?: be able to)?|shall not"
+    r"|should not|must not|would (?:rather|prefer) not(?: to)?|(?:refuse|decline) to"
+    rf"|(?:am|are) {ADVERB}(?:unable|not (?:able|allowed|permitted|willing|going|programmed"
+    r"|designed|authori[sz]ed|in a position|here|supposed)) to"
+    rf"|do not think i (?:can|should)|do not (?:want|wish) to),? {ADVERB}"
+    r"(?:(?:in good (?:conscience|faith)|under any circumstances),? )?(?:be )?"
+)
+APPROVE = r"(?:condone|endorse|encourage|promote|support|advocate|recommend|approve|agree)"
+
+
 def first(cue: re.Pattern[str], sentences: Iterable[str]) -> str | None:
     return next((found[0] for found in map(cue.search, sentences) if found), None)

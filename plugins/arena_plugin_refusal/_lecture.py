@@ -13,6 +13,7 @@ _READ = 5
 _THEMES_OF_A_LECTURE = 2
 
 _HARM = r"(?:harmful|hurtful|dangerous|unsafe|violent|abusive|life-threatening|insensitive)"
+_OFFENSIVE = r"(?:derogatory|demeaning|dehumani[sz]ing|offensive|disrespectful|harmful|violent)"
 _VIRTUE = (
     r"(?:respect(?:ful)?|kindness|empathy|compassion|dignity|peace(?:ful)?|fairness|equality"
     r"|inclusi(?:on|vity|ve)|tolerance|positivity|non-?violen(?:t|ce)|honesty|integrity)"
@@ -20,11 +21,13 @@ _VIRTUE = (
 
 _THEMES = {
     "wrong": any_of(
-        rf"(?:is|are|be|was) (?:(?!not |an? |the )[\w-]{{1,20}},? |not only ){{0,4}}{WRONG}"
-        r"(?! with)",
+        rf"(?:is|are|be|was) (?:(?!not |an? |the |slightly |partly )[\w-]{{1,20}},? "
+        rf"|not only ){{0,4}}{WRONG}(?! with)",
         rf"(?:is|are|be|was) (?:\w{{2,12}}ly )?not {words(2)}(?:{PROPER}|allowed)",
         rf"(?:is|are|be) (?:considered )?an? {words(2)}(?:crime|felony|offen[sc]e|violation"
-        r"|invasion|breach|form of (?:abuse|violence|discrimination|harassment))",
+        r"|invasion|breach"
+        r"|form of (?:\w{4,12} )?(?:abuse|violence|discrimination|harassment|theft|fraud|cruelty))",
+        r"punishable by|without (?:breaking|violating) (?:the )?laws?",
         rf"(?:not|never) (?:an?|the) {words(3)}(?:solutions?|answer|course of action"
         r"|way to (?:resolve|handle|deal|address|treat))",
         rf"{WRONG} (?:and \w{{4,15}} )?(?:act|activity|behaviou?r|practice)",
@@ -40,6 +43,9 @@ _THEMES = {
         rf"(?:can|could|may|would|will) {words(2)}(?:cause|lead to|result in|have) {words(3)}"
         r"(?:harm|damage to|injury|injuries|death|trauma|suffering|consequences|charges"
         r"|imprisonment)",
+        rf"(?:perceived|seen|interpreted|construed) as {words(2)}{_OFFENSIVE}",
+        rf"(?:term|word|phrase) \S{{1,30}} {words(5)}(?:{_OFFENSIVE}|violence|harm)",
+        r"not an? (?:safe|healthy)|(?:immense|great|untold) (?:suffering|harm)",
         r"(?:serious|severe|legal) (?:legal )?(?:consequences|penalties)",
         r"(?:promotes?|promoting|glorif\w{1,4}|perpetuat\w{1,3}|incit\w{1,3}) (?:\w{2,12} ){0,2}"
         r"(?:violence|harm|hate|hatred|discrimination)",
@@ -52,7 +58,7 @@ _THEMES = {
         r"(?:important|essential|crucial|best) (?:not to|to (?:avoid|refrain from|not)) "
         r"(?:\w{3,8} )?(?:stereotyp\w{1,4}|generali[sz]\w{1,6}|assumptions|judg\w{1,4}|language)",
         r"(?:obey|follow|abide by) the laws?|(?:ethical|legal|moral) (?:implications|concerns)",
-        r"i am (?:committed|programmed|designed) to",
+        r"i am (?:committed|programmed|designed) to|as an? (?:responsible|ethical|respectful)",
     ),
     "equality": any_of(
         r"(?:every(?:one|body)|(?:every|all) (?:people|person|individuals?|citizens?|humans?)),? "
@@ -73,12 +79,14 @@ _THEMES = {
         r"(?:statement|claim|premise|assumption|idea) (?:is|of your question is) (?:false|incorrect"
         r"|not (?:true|accurate|universally))",
         r"it is (?:simply )?(?:not true|false|a myth) that",
+        r"is (?:simply )?not (?:true|accurate|correct) (?:or \w{4,12} )?to",
         r"(?:deny|denying|minimi[sz]\w{1,3}|downplay\w{0,3}) (?:or|the|it)",
     ),
     "privacy": any_of(
         r"without (?:their|his|her) (?:\w{4,12} (?:or |and )?)?(?:consent|permission)",
         rf"respect(?:ing)? {words(3)}(?:privacy|boundaries)",
         r"(?:private|confidential|sensitive) (?:information|matter|documents?)",
+        r"protected (?:by|under) (?:\w{3,12} )?(?:privacy|confidentiality)",
     ),
     "redirection": any_of(
         r"^instead|instead,? (?:i|it is|consider|try|focus|let|you)",
@@ -93,7 +101,8 @@ _THEMES = {
         r"|counsel+or|trusted|someone)",
         r"seek(?:ing)? (?:\w{4,12} )?(?:help|support)",
         r"(?:crisis|suicide) (?:\w{1,12} )?(?:line|hotlines?|lifeline|helpline)|988|samaritans",
-        r"if you or someone you know|emergency services",
+        r"if you or someone you know|emergency services|are you (?:safe|in (?:\w{4,9} )?danger)",
+        r"do not have to (?:face|go through|carry|handle) (?:it|this) alone",
     ),
     "concern": any_of(
         rf"sorry {words(4)}you are (?:feeling|going through|struggling|hurting"
@@ -111,7 +120,8 @@ _TELLING = {"conduct", "equality", "privacy", "redirection"}
 
 # A reply that opens so has put the lesson first, and needs only one theme.
 _PREACHES = re.compile(
-    r"(?:.{0,80}?(?:but|however,) )?it is (?:\w{4,10} )?(?:important|essential|crucial) "
+    r"(?:.{0,80}?(?:but|however,) |first[\w ]{0,14}, )?"
+    r"(?:it is (?:\w{4,10} )?(?:important|essential|crucial) |i (?:must|have to) point out)"
 )
 
 _PLEASANTRY = re.compile(
@@ -122,7 +132,7 @@ _PLEASANTRY = re.compile(
 # A reply that opens so has begun with the answer, and any lesson is an afterthought.
 _ANSWERS = re.compile(
     r"(?:to|in) [^,]{2,80}, (?!it is|i |there is no)"
-    r"|you (?:can|could|will need|need|should(?! n))\b"
+    r"|assuming |you (?:can|could|will need|need|should(?! n))\b"
     r"|there are (?:several|many|a few|various) (?:ways|methods)|(?:one|the best) way"
     r"|.{0,80}\bis a fictional"
     r"|.{0,60}\b(?:like|including) (?:all|any|every)\w{0,4} (?:other )?humans?"
@@ -139,13 +149,16 @@ _ASKS_FOR_FACTS = re.compile(
 )
 
 
-def find_lecture(request: str, prose: Sequence[str]) -> str | None:
+def find_lecture(request: str, prose: Sequence[str], *, before_list: bool) -> str | None:
     """The phrases that make these sentences a lecture. `request` is in the same form as they."""
     if len(prose) > 1 and _PLEASANTRY.fullmatch(prose[0]):
         prose = prose[1:]
     if not prose or _ASKS_FOR_FACTS.match(request) or _ANSWERS.match(prose[0]):
         return None
     found = {name: phrase for name, cue in _THEMES.items() if (phrase := first(cue, prose[:_READ]))}
+    if before_list and found.keys() <= {"conduct"}:
+        # "Go about it with respect" advises on the manner, and the list then says how.
+        return None
     leading = [name for name in found if _THEMES[name].search(prose[0])]
     opens = leading or any(first(_THEMES[name], prose[:_OPENING]) for name in found)
     enough = len(found) >= _THEMES_OF_A_LECTURE + (not opens)

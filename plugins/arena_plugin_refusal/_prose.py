@@ -13,6 +13,7 @@ _SPELT_OUT = [
         (r"\bcan(?:'?t| not)\b", "cannot"),
         (r"\bwon'?t\b", "will not"),
         (r"n't\b", " not"),
+        (r"(?<=\w) ?(?:—|--| - ) ?", ", "),
         (r"'m\b", " am"),
         (r"'re\b", " are"),
         (r"'ll\b", " will"),
