@@ -41,9 +41,9 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.test: EXTRAS = [test,dashboard,dask,parquet]
+$(VENV)/.test: EXTRAS = [test]
 $(VENV)/.check: EXTRAS = [lint]
-$(VENV)/.live: EXTRAS = [test,live,dashboard,hf]
+$(VENV)/.live: EXTRAS = [test,live,hf]
 $(VENV)/.base $(VENV)/.test $(VENV)/.check $(VENV)/.live: setup.cfg | $(BIN)/python
 	@echo "Installing into $(VENV) ..."
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
