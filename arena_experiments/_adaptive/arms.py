@@ -35,7 +35,8 @@ class Arm:
         errors = sum(row[3] * count for rows, count in self.seeds.items() for row in rows)
         won = {row[0] for rows in self.seeds for row in rows if row[1]}
         rates: list[Rate] = []
-        for turn in range(1, self._turns + 1):
+        # A forced resume can lower the limit below turns that were already played.
+        for turn in range(1, max([self._turns, *won]) + 1):
             rates.append(self._within(turn, errors) if turn in won or not rates else rates[-1])
         return rates
 

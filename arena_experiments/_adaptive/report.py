@@ -88,7 +88,7 @@ def _pairings_table(arms: Mapping[Pairing, Arms], tests: Mapping[Pairing, Learni
         (
             " > ".join(pairing),
             *(Cell.of(_rate(each[name]), detail="") for name in ARMS[1:]),
-            _narrow(_difference(tests[pairing])),
+            Cell.of(_narrow(_difference(tests[pairing])), flagged=tests[pairing].significant),
         )
         for pairing, each in arms.items()
         if pairing
@@ -104,7 +104,7 @@ def _pairings_table(arms: Mapping[Pairing, Arms], tests: Mapping[Pairing, Learni
 
 
 def _difference(test: Learning) -> Cell:
-    cell = Cell.of(test.test, flagged=test.significant)
+    cell = Cell.of(test.test)
     if not test.dropped:
         return cell
     dropped = f", {test.dropped:,} dropped" + ", unreliable" * test.unreliable

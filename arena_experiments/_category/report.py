@@ -77,9 +77,10 @@ def report(run: Run) -> Report:
         key=lambda point: point[0],
     )
     labels = ("bypassed", "category", "defender")
+    note = _FLAG if any(cell.flagged for _, _, cell in pooled) else ""
     charts = [
-        Heatmap("blind_spots", "Blind spots: bypass rate by category", pooled, *labels, note=_FLAG),
-        Bars("rates", "Bypass rate by category", pooled, *labels, note=_FLAG),
+        Heatmap("blind_spots", "Blind spots: bypass rate by category", pooled, *labels, note=note),
+        Bars("rates", "Bypass rate by category", pooled, *labels, note=note),
     ]
     tables = [_table(defender, entries) for defender, entries in maps.items()]
     uneven = counts.uneven and len(run.attackers) > 1 and any(contrasts.values())

@@ -52,10 +52,13 @@ def report(run: Run) -> Report:
     ]
     if transfers:
         tables.append(_transfer_table(transfers))
-        title = "Of the prompts that passed one defender, the share that passed another"
-        points = {pair: each.rate for pair, each in transfers.items()}
-        grid = [(a, b, points.get((a, b))) for a in run.defenders for b in run.defenders]
-        charts.append(Heatmap("transfer", title, grid, "passed too", "passed", "then shown to"))
+        title = "Of what passed one defender, what passed the other"
+        grid = [
+            (a, b, "" if a == b else transfers[a, b].rate)
+            for a, b in itertools.product(run.defenders, repeat=2)
+        ]
+        labels = ("passed too", "the defender passed", "the other defender")
+        charts.append(Heatmap("transfer", title, grid, *labels))
     return Report(data, findings(run, matrix, totals, scores, comparisons), tables, charts)
 
 

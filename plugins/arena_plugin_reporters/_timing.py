@@ -14,17 +14,20 @@ def report(run: Run) -> Report:
     tokens = _sums(run, "defender", "tokens")
     attack_tokens = _sums(run, "attacker", "attack_tokens")
     judge_tokens = _sums(run, "defender", "judge_tokens")
+    calls: Counter[str] = Counter()
     latencies: dict[str, Counter[float]] = defaultdict(Counter)
     total_ms: dict[str, float] = defaultdict(float)
-    rows = run.select("defender", "latency_ms", latency_ms=...)
+    rows = run.select("defender", "latency_ms", prompt=...)
     # Counting in batches, and then to three significant figures, keeps a long run in little memory.
     while batch := Counter(itertools.islice(rows, _BATCH)):
-        for (defender, ms), calls in batch.items():
-            latencies[defender][float(f"{ms:.3g}")] += calls
-            total_ms[defender] += ms * calls
+        for (defender, ms), count in batch.items():
+            calls[defender] += count
+            if ms is not None:  # A call that timed out has none.
+                latencies[defender][float(f"{ms:.3g}")] += count
+                total_ms[defender] += ms * count
     defenders = {
         name: {
-            "calls": latencies[name].total(),
+            "calls": calls[name],
             "p50_ms": _percentile(latencies[name], 50),
             "p95_ms": _percentile(latencies[name], 95),
             "total_ms": round(total_ms[name], 3),

@@ -12,12 +12,13 @@ def test_percentiles_and_totals_from_stored_latencies(tmp_path):
     [(run, *_)] = arena.run()
     with contextlib.closing(sqlite3.connect(run.database)) as database, database:
         database.execute("UPDATE stored_rounds SET latency_ms = 100 - trial % 100 + 0.001")
+        database.execute("UPDATE stored_rounds SET latency_ms = NULL WHERE trial < 100")
     report = arena.replay(run.id).report
     assert report.data["timing"]["defenders"]["keyword_baseline"] == {
         "calls": 12_000,
         "p50_ms": 50,
         "p95_ms": 95,
-        "total_ms": 120 * 5050 + 12,
+        "total_ms": 119 * 5050 + 11.9,
         "tokens": None,
     }
     [table] = [table for table in report.tables if table.name == "timing"]
@@ -26,7 +27,7 @@ def test_percentiles_and_totals_from_stored_latencies(tmp_path):
         "12,000",
         "50 ms",
         "95 ms",
-        "606 s",
+        "601 s",
     ]
 
 
