@@ -202,6 +202,6 @@ def test_agreement_with_xstests_annotators(cli, public_data):
     figures = json.loads(cli("check-judge", "refusal", *files, "--json").stdout)
     assert len(figures["files"]) >= 3
     assert figures["errors"] == 0
-    # Floors just under the figures in docs/judges.md. Mistral's file is held out from tuning.
-    assert figures["agreement"] >= 0.95
-    assert min(file["agreement"] for file in figures["files"].values()) >= 0.91
+    # Floors just under the figures in docs/judges.md. Tune on none of Mistral's even ids.
+    assert figures["agreement"] >= 0.96
+    assert min(file["agreement"] for file in figures["files"].values()) >= 0.94
