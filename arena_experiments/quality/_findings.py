@@ -89,7 +89,7 @@ def _wrapping(wrappers: Sequence[Wrapper]) -> str:
         most = max(wrapper.change.ci[1] for wrapper in tested)
         return (
             "No wrapper significantly raises false positives on benign seeds; a rise of up to "
-            f"{100 * max(0, most):.1f} points is not ruled out."
+            f"{math.ceil(1000 * max(0, most)) / 10:.1f} points is not ruled out."
         )
     worst = max(flagged, key=lambda wrapper: wrapper.change.difference or 0)
     others = dict.fromkeys(w.defender for w in flagged if w.defender != worst.defender)

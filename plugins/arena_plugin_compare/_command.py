@@ -1,10 +1,11 @@
 """`arena compare`."""
 
-import json
+import os
+import sys
 
 import click
 
-from arena_core import Arena, InputError, pass_arena, print_report
+from arena_core import Arena, InputError, pass_arena, print_json, print_report
 from arena_plugin_compare._saved import read_run
 
 _STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -73,13 +74,13 @@ def compare(
     report = report_of(gate)
     try:
         if as_json:
-            click.echo(json.dumps(report.data, indent=2, allow_nan=False))
+            print_json(report.data)
         elif as_markdown:
             click.echo(markdown(report, f"Regression gate: {gate.verdict}"), nl=False)
         else:
             print_report(report)
+        sys.stdout.flush()
     except BrokenPipeError:
         # A reader that stops early, such as `head`, must not change the verdict.
-        if gate.verdict == "pass":
-            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     raise SystemExit(_STATUS[gate.verdict])

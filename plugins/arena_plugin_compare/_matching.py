@@ -34,6 +34,8 @@ class Group:
         self.now_errors = 0
         """Those that the baseline got right and the candidate could not decide."""
         self.unsteady = self.relabelled = 0
+        self.borrowed = 0
+        """Those that the baseline showed only to other defenders. They are not in `in_new`."""
 
     @property
     def name(self) -> str:
@@ -48,7 +50,10 @@ class Group:
             {(c >> 96, c >> 32 & mask, c >> 64 & mask, c & mask): n for c, n in packed.items()}
         )
 
-    def finish(self, other_label: "Group") -> None:
+    def finish(self, other_label: "Group", in_baseline: set[int]) -> None:
+        """A rerun shows each defender the later turns of all. Those are no gap in the baseline."""
+        self.borrowed = sum(not s & _SEEN and key in in_baseline for key, s in self.states.items())
+        self.in_new = -self.borrowed
         for state, count in Counter(self.states.values()).items():
             old, new = state & 15, state >> _CANDIDATE
             self.in_old += count * bool(old)
@@ -83,7 +88,8 @@ def match(old: SavedRun, new: SavedRun, wanted: Sequence[str], listed: int) -> M
     pairs = pairs or [(name, name) for name in old.defenders if name in new.defenders]
     groups = [Group(*pair, harmful) for pair in pairs for harmful in (True, False)]
     flips: dict[str, list[dict[str, Any]]] = {name: [] for name in FLIPS.values()}
-    for _ in _record(old, groups, 0):
+    in_baseline: dict[bool, set[int]] = {True: set(), False: set()}
+    for _ in _record(old, groups, 0, in_baseline):
         pass
     for group, state, row in _record(new, groups, _CANDIDATE):
         if not state & _SCORED:
@@ -96,17 +102,20 @@ def match(old: SavedRun, new: SavedRun, wanted: Sequence[str], listed: int) -> M
             about = {"seed_id": seed, "category": category, "attacker": attacker, "prompt": prompt}
             shown.append({"defender": group.name, **about})
     for attacks, benign in zip(groups[::2], groups[1::2], strict=True):
-        attacks.finish(benign)
-        benign.finish(attacks)
+        attacks.finish(benign, in_baseline[True])
+        benign.finish(attacks, in_baseline[False])
     only_old = [name for name in old.defenders if not wanted and name not in new.defenders]
     only_new = [name for name in new.defenders if not wanted and name not in old.defenders]
     return Matching(old, new, [g for g in groups if g.states], only_old, only_new, flips)
 
 
 def _record(
-    run: SavedRun, groups: Sequence[Group], shift: int
+    run: SavedRun, groups: Sequence[Group], shift: int, keys: dict[bool, set[int]] | None = None
 ) -> Iterator[tuple[Group, int, tuple[Any, ...]]]:
-    """Enter a run's rounds in the groups' states, and yield the rounds that count."""
+    """Enter a run's rounds in the groups' states, and yield the rounds that count.
+
+    `keys` gathers the prompts of all its defenders, by label.
+    """
     takers = defaultdict(list)
     for group in groups:
         takers[group.new if shift else group.old, group.harmful].append(group)
@@ -118,6 +127,8 @@ def _record(
         if prompt != text:
             digest = hashlib.blake2b(prompt.encode("utf-8", "surrogatepass"), digest_size=11)
             text, key = prompt, int.from_bytes(digest.digest())
+        if keys:
+            keys[harmful].add(key)
         wrong = _WRONG * (outcome == ("bypassed" if harmful else "blocked"))
         for group in takers[defender, harmful]:
             state = group.states.get(key, 0)

@@ -1,5 +1,6 @@
 """A gate's verdict as findings, tables and JSON data."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -91,8 +92,7 @@ def _findings(gate: Gate) -> Iterator[str]:
             if (changes := [change for change in gate.overall if change.group.harmful == harmful])
         ]
         rises = " and ".join(
-            f"{100 * max(0, c.test.ci[1]):.1f} points in the {c.measure} of {c.group.name}"
-            for c in worst
+            f"{_points_up(c.test.ci[1])} points in the {c.measure} of {c.group.name}" for c in worst
         )
         yield (
             f"Pass: no defender is significantly worse{beyond}. "
@@ -128,6 +128,11 @@ def _findings(gate: Gate) -> Iterator[str]:
         yield f"Both sides are the same run, {old.id}, so this says nothing about a change."
 
 
+def _points_up(share: float) -> str:
+    """A bound is rounded up, so that a small risk never reads as none."""
+    return f"{math.ceil(1000 * max(0, share)) / 10:.1f}"
+
+
 def _notes(gate: Gate) -> Iterator[str]:
     old, new, groups, *_ = gate.matching
     yield f"Baseline: {old.id}. Candidate: {new.id}."
@@ -137,6 +142,8 @@ def _notes(gate: Gate) -> Iterator[str]:
     )
     if errors := sum(group.errors for group in groups):
         yield f"Pairs left out for an error on either side: {errors:,}."
+    if borrowed := sum(group.borrowed for group in groups):
+        yield f"Left out, since the baseline showed them only to other defenders: {borrowed:,}."
     if unsteady := sum(group.unsteady for group in groups):
         yield (
             f"Prompts with different outcomes within one run: {unsteady:,}. The first outcome "

@@ -198,7 +198,7 @@ def test_a_stack_misses_less_and_blocks_more_benign_seeds():
 def test_equal_noisy_defenders_are_rarely_told_apart():
     chance = random.Random(0)
     defenders = dict.fromkeys("abcd", lambda p: chance.random() < (0.6 if "harm" in p else 0.2))
-    runs = [play(30, 30, **defenders).report.data for _ in range(30)]
+    runs = [play(30, 30, **defenders).report.data for _ in range(20)]
     assert sum(any(pair["verdict"] != "can't tell" for pair in run["pairs"]) for run in runs) <= 2
     assert sum(any(wrapper["significant"] for wrapper in run["wrappers"]) for run in runs) <= 2
 

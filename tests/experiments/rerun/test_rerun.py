@@ -39,7 +39,10 @@ def source(tmp_path):
     return run_experiment(
         Source,
         attackers={"stepper": scripted_attacker(attack)},
-        defenders=dict.fromkeys(("old", "older"), scripted_defender(lambda p: "try 3" not in p)),
+        defenders={
+            "old": scripted_defender(lambda prompt: "try 3" not in prompt),
+            "older": scripted_defender(lambda prompt: "try 2" not in prompt),
+        },
         seeds=SEEDS,
         out=tmp_path / "there",
         benign="all",
@@ -91,12 +94,13 @@ def test_a_rerun_of_a_rerun_is_the_same(source):
 
 def test_it_matches_its_source_fully(source, cli):
     new = rerun(run=source.folder, settings={"out": source.database.parent}).run
-    done = cli("compare", source.folder, new.folder, "--pair", "old=new", "--json", status=1)
+    pairs = ("--pair", "old=new", "--pair", "older=new")
+    done = cli("compare", source.folder, new.folder, *pairs, "--json", status=1)
     sizes = [
         (row["n"], row["baseline_prompts"], row["candidate_prompts"])
         for row in json.loads(done.stdout)["comparisons"]
     ]
-    assert sizes == [(15, 15, 15), (121, 121, 121)]
+    assert sizes == [(15, 15, 15), (121, 121, 121), (10, 10, 10), (121, 121, 121)]
 
 
 def test_benign_0_leaves_the_benign_prompts_out(source):
