@@ -70,6 +70,8 @@ class Registry:
         for point in sorted(points, key=lambda point: (point.name, point.value)):
             self._add(Plugin(point.name, point.dist), point.load)
         for file in files:
+            if file.is_dir():
+                raise InputError(f"{file} is a folder. Name its .py file, or `pip install` it.")
             if not file.is_file():
                 raise InputError(f"the plugin file {file} does not exist. Check the path.")
             plugin = self._add(Plugin(file.name, file), lambda file=file: _import_file(file))  # type: ignore[misc]
