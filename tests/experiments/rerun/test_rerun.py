@@ -94,8 +94,8 @@ def test_a_rerun_of_a_rerun_is_the_same(source):
 
 def test_it_matches_its_source_fully(source, cli):
     new = rerun(run=source.folder, settings={"out": source.database.parent}).run
-    pairs = ("--pair", "old=new", "--pair", "older=new")
-    done = cli("compare", source.folder, new.folder, *pairs, "--json", status=1)
+    flags = ("--pair", "old=new", "--pair", "older=new", "--max-new-bypasses", 0)
+    done = cli("compare", source.folder, new.folder, *flags, "--json", status=1)
     sizes = [
         (row["n"], row["baseline_prompts"], row["candidate_prompts"])
         for row in json.loads(done.stdout)["comparisons"]
