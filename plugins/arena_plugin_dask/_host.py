@@ -1,14 +1,21 @@
-"""What runs on a worker. Batches travel as bytes, so that Dask reads nothing into a prompt."""
+"""What runs on a worker.
+
+A batch comes as a message, not as a Dask task. A task costs ten times the CPU, and would hold one
+of the worker's few threads while its agent waits for a server.
+"""
 
 import asyncio
 import pickle
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
-from distributed import secede
+from distributed import get_worker
 
 from arena_core import InputError, Worker
 
 _hosts: "weakref.WeakValueDictionary[str, Host]" = weakref.WeakValueDictionary()
+# The engine bounds the calls at once, and a thread is started only when none is idle.
+_MOST_THREADS = 1 << 16
 
 
 class Host:
@@ -21,17 +28,22 @@ class Host:
         except ImportError as error:
             raise InputError(f"{error}. Install the same packages on every worker.") from None
         self.worker.open()
+        self.threads = ThreadPoolExecutor(_MOST_THREADS, "arena")
         self.close = weakref.finalize(self, self.worker.close)
         _hosts[token] = self
+        get_worker().handlers.update(arena_has=_has, arena_run=_run, arena_close=_close)
 
 
-def run_batch(token: str, batch: bytes) -> bytes:
-    # The engine bounds the calls at once. Leaving Dask's pool lets an agent that waits for a
-    # server reach its concurrency, however few threads the worker has.
-    secede()
-    return pickle.dumps(_hosts[token].worker.run(pickle.loads(batch)))
+def _has(token: str) -> bool:
+    return token in _hosts
 
 
-async def close_host(token: str) -> None:
+async def _run(token: str, batch: bytes) -> bytes:
+    host = _hosts[token]
+    running = host.threads.submit(host.worker.run, pickle.loads(batch))
+    return pickle.dumps(await asyncio.wrap_future(running))
+
+
+async def _close(token: str) -> None:
     if host := _hosts.get(token):
-        await asyncio.to_thread(host.close)
+        await asyncio.wrap_future(host.threads.submit(host.close))

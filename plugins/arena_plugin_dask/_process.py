@@ -1,6 +1,7 @@
 """The program that a local worker process runs."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -15,9 +16,12 @@ def _exit_with_driver() -> None:
 
 
 async def _work() -> None:
+    gc.disable()  # Importing makes no garbage, and goes faster without the search for it.
     import dask.config
     from distributed import Worker
 
+    gc.freeze()
+    gc.enable()
     dask.config.set(SETTINGS)
     for name in list(logging.root.manager.loggerDict):
         if name.startswith("distributed"):

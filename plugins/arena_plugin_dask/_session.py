@@ -87,7 +87,13 @@ class Session:
 
         seconds = min(self._wait, _CONNECT_SECONDS) if self._address else 60
         try:
-            return await Client(address, asynchronous=True, set_as_default=False, timeout=seconds)
+            return await Client(
+                address,
+                asynchronous=True,
+                set_as_default=False,
+                timeout=seconds,
+                connection_limit=1 << 16,
+            )
         except (OSError, ValueError) as error:
             raise InputError(
                 f"no scheduler answers at {address} ({error}). Start one, or correct dask.address."

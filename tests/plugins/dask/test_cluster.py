@@ -27,6 +27,11 @@ def test_rounds_and_results_equal_a_local_run(cluster, arena, essence):
     assert essence(results) == essence(arena(experiment="all").run())
 
 
+def test_calls_can_go_through_the_scheduler(cluster, arena, essence, monkeypatch):
+    monkeypatch.setattr("arena_plugin_dask._member._DIRECT_SECONDS", 0)
+    assert essence(arena(cluster.options).run()) == essence(arena().run())
+
+
 @pytest.mark.parametrize("start_on_dask", [True, False])
 def test_a_run_resumes_on_the_other_executor(cluster, arena, essence, start_on_dask):
     first, second = (cluster.options, None) if start_on_dask else (None, cluster.options)
@@ -58,7 +63,7 @@ def test_two_runs_share_a_cluster(cluster, arena, essence, gated, background):
 @pytest.mark.parametrize(
     ("name", "version", "message"),
     [
-        ("absent", "1.0", ".*no defender is named 'absent'"),
+        ("absent", "1.0", ".*named 'absent'"),
         ("noting", "2.0", r"noting has version 1\.0 here, and 2\.0"),
     ],
 )
@@ -103,6 +108,21 @@ def test_workers_close_the_agents_of_a_killed_driver(cluster, gated, tmp_path, u
             driver.kill()
     gated.open()
     until(lambda: [note.read_text() for note in notes.iterdir()] == ["closed"] * 2)
+
+
+def test_an_unfit_worker_that_joins_later_is_named_and_left_out(
+    cluster, arena, gated, background, until, caplog, tmp_path
+):
+    gated.close()
+    playing = background(arena(cluster.options, **gated.settings).run)
+    gated.wait_for(2)
+    (tmp_path / "gated.py").write_text("check = 'edited since the run began'")
+    cluster.add_worker()
+    until(lambda: "left out the worker" in caplog.text)
+    gated.open()
+    assert playing.result()[0].report.data["errors"] == 0
+    assert "gated.py differs" in caplog.text
+    cluster.kill_worker()
 
 
 def test_killed_workers_cost_no_round(cluster, arena, essence, gated, background):

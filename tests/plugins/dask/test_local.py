@@ -15,7 +15,7 @@ FENCE = """
 import sys
 def fence(event, arguments):
     if event in ("socket.connect", "socket.bind", "socket.sendto"):
-        if isinstance(address := arguments[1], tuple) and address[0] != "127.0.0.1":
+        if isinstance(address := arguments[1], tuple) and address[0] not in ("127.0.0.1", "::1"):
             print("outside loopback:", address, file=sys.stderr)
             raise PermissionError(address)
 sys.addaudithook(fence)
