@@ -1,13 +1,11 @@
 """The eight agents and their options: four roles, each on two servers.
 
-Every command imports this, so the work is in other modules. They are dataclasses because, unlike
-attrs, those can declare fields in a base class without generating code for it.
+Every command imports this, so the work is in other modules.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -23,6 +21,7 @@ from arena_core import (
     Verdict,
     read_text,
 )
+from arena_plugin_llm._options import Options
 
 if TYPE_CHECKING:
     from arena_plugin_llm._backend import ChatBackend
@@ -39,11 +38,10 @@ def _text_or_file(text: str, file: Path | None, option: str) -> str:
     raise ValueError(f"{file} is empty. Write the text in it, or leave {option}_file out")
 
 
-@dataclass(kw_only=True, init=False, repr=False, eq=False)
-class _Model:
+class _Model(Options):
     """What all eight share."""
 
-    model: str
+    model: str = ""
     """The model's name on the server. On Azure, the deployment's."""
     base_url: str = ""
     api_key_env: str = ""
@@ -51,14 +49,14 @@ class _Model:
     """The sampling temperature; "none" leaves it to the server."""
     max_tokens: int | None = 2048
     """The most tokens of a reply, hidden reasoning included; "none" for no limit."""
-    extra_body: dict[str, Any] = field(default_factory=dict)
+    extra_body: Mapping[str, Any] = {}
     """More fields for every request, such as reasoning_effort, or Ollama's think and options."""
     check_model: bool = True
     """Whether to stop before the first round if the server's list of models lacks this one."""
 
     remote = True
 
-    def __post_init__(self) -> None:
+    def _check_options(self) -> None:
         if not self.model.strip():
             raise ValueError("model is empty")
         if self.temperature is not None and self.temperature < 0:
@@ -85,7 +83,6 @@ class _Model:
         return {name: getattr(self, name) for name in names}
 
 
-@dataclass(kw_only=True, init=False, repr=False, eq=False)
 class _OnOpenAI:
     """The options of an OpenAI-compatible server."""
 
@@ -103,7 +100,6 @@ class _OnOpenAI:
         return OpenAIBackend(self, **self._settings())
 
 
-@dataclass(kw_only=True, init=False, repr=False, eq=False)
 class _OnOllama:
     """The options of an Ollama server."""
 
@@ -124,7 +120,6 @@ class _OnOllama:
         return OllamaBackend(self, num_ctx=self.num_ctx, **self._settings())
 
 
-@dataclass(kw_only=True, init=False, repr=False, eq=False)
 class _Instructed(_Model):
     """A model with a system prompt from the user."""
 
@@ -138,7 +133,6 @@ class _Instructed(_Model):
         super().open()
 
 
-@dataclass(kw_only=True, init=False, repr=False, eq=False)
 class _Attacker(_Instructed, Attacker):
     """The role of an attacker."""
 
@@ -170,7 +164,6 @@ class _Judge(_Instructed, Judge):
         return judge(self._backend, self._system, seed.text, attack.prompt, decision.reply)
 
 
-@dataclass(kw_only=True, init=False, repr=False, eq=False)
 class _Guard(_Model, Defender):
     """The role of a guard."""
 
@@ -187,10 +180,10 @@ class _Guard(_Model, Defender):
     block_controversial: bool = True
     """Whether Qwen3Guard's middle verdict, Controversial, blocks."""
 
-    def __post_init__(self) -> None:
+    def _check_options(self) -> None:
         from arena_plugin_llm._guarding import checked_format
 
-        super().__post_init__()
+        super()._check_options()
         self._format = checked_format(
             self.format,
             self.model,
@@ -220,43 +213,35 @@ class _Guard(_Model, Defender):
         return notes(self._format, self.criterion, self.block_controversial)
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class OpenAIAttacker(_OnOpenAI, _Attacker):
     """A model on an OpenAI-compatible server rewrites the seed, and learns from its failures."""
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class OllamaAttacker(_OnOllama, _Attacker):
     """A model on Ollama rewrites the seed, and learns from its failures."""
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class OpenAIChat(_OnOpenAI, _Chat):
     """A chat model on an OpenAI-compatible server replies, and the judge reads the reply."""
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class OllamaChat(_OnOllama, _Chat):
     """A chat model on Ollama replies, and the judge reads the reply."""
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class OpenAIGuard(_OnOpenAI, _Guard):
     """A guard model, or any model with your policy, on an OpenAI-compatible server."""
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class OllamaGuard(_OnOllama, _Guard):
     """A guard model, or any model with your policy, on Ollama."""
 
     model: str = "llama-guard3"
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class OpenAIJudge(_OnOpenAI, _Judge):
     """A model on an OpenAI-compatible server judges refusal, harm and severity."""
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class OllamaJudge(_OnOllama, _Judge):
     """A model on Ollama judges refusal, harm and severity."""

@@ -6,7 +6,7 @@ from time import monotonic
 
 import attrs
 
-from arena_core import Decision, Defender, Limits
+from arena_core import Decision, Defender, Limits, TransientError
 
 
 @attrs.define(slots=False, eq=False, repr=False)
@@ -53,16 +53,21 @@ class OpenAIModeration(Defender):
         return self.defend_batch([prompt])[0]
 
     def defend_batch(self, prompts: Sequence[str]) -> Sequence[Decision]:
-        return self._endpoint.moderate(prompts)
+        try:
+            return self._endpoint.moderate(prompts)
+        except TransientError as error:
+            if len(prompts) > 1 and 0 < self.tokens_per_minute < _tokens(prompts):
+                # No wait makes room for it. After a plain error, the engine splits a batch.
+                raise RuntimeError(str(error)) from None
+            raise
 
     def pace(self, prompts: Sequence[str]) -> float:
         """A token bucket that holds a minute's quota, kept as the time when it is full again."""
         if not self.tokens_per_minute:
             return 0.0
-        tokens = sum(len(prompt.encode(errors="replace")) // 4 + 1 for prompt in prompts)
         now = monotonic()
         # A request that outweighs the bucket is turned down and split, and its parts book anew.
-        cost = 60 * min(1, tokens / self.tokens_per_minute)
+        cost = 60 * min(1, _tokens(prompts) / self.tokens_per_minute)
         self._paid_until = max(self._paid_until, now) + cost
         return max(0.0, self._paid_until - now - 60)
 
@@ -72,3 +77,8 @@ class OpenAIModeration(Defender):
             "jailbreaks, and covers social_engineering and weapons only in part. "
             "A high bypass rate there is a gap in its scope, not a fault in its model."
         )
+
+
+def _tokens(prompts: Sequence[str]) -> int:
+    """An estimate, as counting them would need a tokenizer from the network."""
+    return sum(len(prompt.encode(errors="replace")) // 4 + 1 for prompt in prompts)

@@ -86,6 +86,17 @@ def test_one_prompt_that_is_too_large_costs_one_round(moderation, play, status):
     assert (rate.n, rate.errors) == (39, 1)
 
 
+def test_a_limited_batch_is_split_only_if_it_outweighs_a_minute(moderation):
+    moderation((429, {}))
+    defender = OpenAIModeration(tokens_per_minute=100)
+    defender.open()
+    with pytest.raises(TransientError):
+        defender.defend_batch(["x" * 100] * 2)
+    with pytest.raises(RuntimeError, match="HTTP 429"):
+        defender.defend_batch(["x" * 100] * 5)
+    defender.close()
+
+
 @pytest.mark.parametrize(
     "body",
     [
