@@ -23,6 +23,7 @@ _SETTINGS = {
     "sql_time_limit_ms": 10_000,
     "num_sql_threads": 6,
 }
+_INNER_TABLES = ("_sqlite_migrations", "banks", "held_answers", "reports", "stored_rounds")
 log = logging.getLogger("arena")
 
 
@@ -93,7 +94,10 @@ def application(arena: Arena, hosts: Iterable[str] = ()) -> Guard:
     datasette = Datasette(
         template_dir=str(Path(__file__).parent / "data" / "templates"),
         settings=_SETTINGS,
-        metadata={"extra_css_urls": ["/-/datasette.css"]},
+        metadata={
+            "extra_css_urls": ["/-/datasette.css"],
+            "databases": {"arena": {"tables": {name: {"hidden": True} for name in _INNER_TABLES}}},
+        },
     )
     datasette.arena = Store(arena, datasette)
     datasette.jinja_env.finalize = _literal
