@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import attrs
 import click
 
 from arena_core._report import Report, Table
@@ -134,12 +135,15 @@ def print_results(results: Sequence[Result], *, as_json: bool = False) -> int:
     """Print runs as `arena run` does, with what to do next. Returns the exit status."""
     if as_json:
         print_json([result.report.data for result in results if result.report.data])
+    noted: set[str] = set()
     for result in () if as_json else results:
         run, data = result.run, result.report.data
         if data:
             size = f"{data['total_rounds']:,} rounds, {data['errors']:,} errors"
             click.secho(f"== {printable(run.experiment)}: {run.id} ({size}) ==\n", bold=True)
-            print_report(result.report)
+            notes = [note for note in result.report.notes if note not in noted]
+            noted.update(notes)
+            print_report(attrs.evolve(result.report, notes=notes))
             if run.folder.is_dir():
                 click.echo(f"Folder: {printable(_short(run.folder))}\n")
     sys.stdout.flush()
