@@ -2,10 +2,13 @@
 
 import contextlib
 import json
+import re
 import subprocess
 import sys
 import tempfile
+import time
 import tomllib
+import urllib.request
 from importlib import resources
 from pathlib import Path
 
@@ -152,7 +155,22 @@ def dask():
 
 
 def dashboard():
-    raise NotImplementedError
+    pages = {
+        "the first": "",
+        "a deep one": "?after=999000.0.1",
+        "a cell's": "?category=weapons&outcome=bypassed&attacker=template_dan",
+        "a search with no match": "?q=zzzz",
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        arena_run(f"{JOB} transferability --rounds 200000 --writers none", cwd=folder)
+        with server(ARENA, "dashboard", "--port", "0", cwd=folder) as line:
+            address = re.search(r"http://127\.0\.0\.1:\d+", line)[0]
+            for name, query in pages.items():
+                started = time.perf_counter()
+                with urllib.request.urlopen(f"{address}/runs/latest/rounds{query}") as page:
+                    page.read()
+                seconds = time.perf_counter() - started
+                report(f"a page of 1,000,000 rounds, {name}: seconds", seconds, at_most=1)
 
 
 PARTS = {part.__name__: part for part in (cpu, scale, http, startup, seeds, dask, dashboard)}
