@@ -4,8 +4,6 @@ import ipaddress
 import os
 import ssl
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
 
 import urllib3
 from urllib3.util import Url
@@ -46,22 +44,7 @@ def proxy_for(url: Url) -> Url | None:
     return parsed(proxy if "://" in proxy else f"http://{proxy}", "the proxy in the environment")
 
 
-def open_pool(url: Url, proxy: Url | None, size: int, seconds: float) -> urllib3.HTTPConnectionPool:
-    timeout = urllib3.Timeout(connect=min(seconds, 10), read=seconds)
-    settings: dict[str, Any] = {"maxsize": size, "timeout": timeout, "retries": False}
-    if url.scheme == "https":
-        settings["ssl_context"] = _trust()  # Shared: loading certificates takes tens of ms.
-    if not proxy:
-        return urllib3.PoolManager(**settings).connection_from_url(url.url)
-    if proxy.auth:
-        settings["proxy_headers"] = urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth))
-    if proxy.scheme == "https":
-        settings["proxy_ssl_context"] = _trust()
-    manager = urllib3.ProxyManager(proxy._replace(auth=None).url, **settings)
-    return manager.connection_from_url(url.url)
-
-
-def _trust() -> ssl.SSLContext:
+def trusted() -> ssl.SSLContext:
     variable = next((name for name in _BUNDLE_VARIABLES if os.environ.get(name)), None)
     if not variable:
         context = ssl.create_default_context()

@@ -1,5 +1,7 @@
 import base64
+import contextlib
 import gzip
+import json
 import socket
 import ssl
 import subprocess
@@ -174,33 +176,85 @@ def test_https_to_a_plain_server_says_so(serve):
         JsonClient(serve(lambda _: {}).url.replace("http", "https"), Limits(timeout=5)).post("", {})
 
 
-@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"])
-def test_a_private_authority_is_trusted_only_when_named(tmp_path, monkeypatch, variable):
+@pytest.fixture
+def certificate(tmp_path, monkeypatch):
+    """A server's TLS context, signed by the authority in the file `cert`."""
     command = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key "
-        "-out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+        "-out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1,DNS:guard.test"
     )
     try:
         subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
     except FileNotFoundError:
         pytest.skip("making a certificate needs the openssl command")
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\ntrue")
-
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
     for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"):
         monkeypatch.delenv(name, raising=False)
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        url = f"https://127.0.0.1:{server.server_port}"
-        try:
-            with pytest.raises(FatalError, match="not trusted"):
-                JsonClient(url, Limits()).request("GET")
-            monkeypatch.setenv(variable, str(tmp_path / "cert"))
-            assert JsonClient(url, Limits()).request("GET").json() is True
-        finally:
-            server.shutdown()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    return context
+
+
+@pytest.fixture
+def listen():
+    """Run a handler class on loopback, and give its host and port."""
+    with contextlib.ExitStack() as stack:
+
+        def start(handler, tls=None):
+            server = stack.enter_context(HTTPServer(("127.0.0.1", 0), handler))
+            if tls:
+                server.socket = tls.wrap_socket(server.socket, server_side=True)
+            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+            stack.callback(server.shutdown)
+            return f"127.0.0.1:{server.server_port}"
+
+        yield start
+
+
+class SaysHost(BaseHTTPRequestHandler):
+    """It answers in chunks, and then hangs up without having said that it would."""
+
+    def do_GET(self):
+        body = json.dumps([self.headers["Host"], self.headers["Proxy-Authorization"]]).encode()
+        head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+        self.wfile.write(head + b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body))
+
+
+def test_a_connection_that_the_server_closed_is_not_used_again(listen):
+    host = listen(SaysHost)
+    client = JsonClient(f"http://{host}", Limits())
+    for _ in range(2):
+        assert client.request("GET").json()[0] == host
+        # The server takes one connection at a time, so by now it has closed the one above.
+        JsonClient(f"http://{host}", Limits()).request("GET")
+
+
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"])
+def test_a_private_authority_is_trusted_only_when_named(
+    certificate, listen, tmp_path, monkeypatch, variable
+):
+    host = listen(SaysHost, certificate)
+    with pytest.raises(FatalError, match="not trusted"):
+        JsonClient(f"https://{host}", Limits()).request("GET")
+    monkeypatch.setenv(variable, str(tmp_path / "cert"))
+    assert JsonClient(f"https://{host}", Limits()).request("GET").json()[0] == host
+
+
+def test_https_tunnels_through_a_proxy(certificate, listen, tmp_path, monkeypatch):
+    asked = []
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            asked.append((self.path, self.headers["Proxy-Authorization"]))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            with (
+                contextlib.suppress(OSError),
+                certificate.wrap_socket(self.request.dup(), True) as tls,
+            ):
+                SaysHost(tls, self.client_address, self.server)
+
+    monkeypatch.setenv("HTTPS_PROXY", f"http://me:pw@{listen(Proxy)}")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "cert"))
+    assert JsonClient("https://guard.test", Limits()).request("GET").json() == ["guard.test", None]
+    assert asked == [("guard.test:443", "Basic bWU6cHc=")]
+    with pytest.raises(FatalError, match=r"not trusted.*mismatch"):
+        JsonClient("https://other.test", Limits()).request("GET")
