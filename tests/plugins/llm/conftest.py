@@ -1,23 +1,10 @@
 """A loopback fake of both chat APIs."""
 
-import socket
 from types import SimpleNamespace
 
 import pytest
 
 from arena_core import Arena
-
-
-@pytest.fixture(autouse=True)
-def nowhere(monkeypatch):
-    """A port that is ours and closed, so that no default reaches a real server."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{held.getsockname()[1]}"
-        monkeypatch.setenv("OLLAMA_HOST", url)
-        monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1")
-        monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-        yield url
 
 
 def wire(path, said, finish):

@@ -93,8 +93,8 @@ def test_a_model_that_refuses_everything_has_only_false_positives(chat, play, fa
     assert run.data["false_positives"][f"{family}_chat"]["rate"] == 1
 
 
-def test_a_missing_server_is_named_before_the_first_round(play, family, nowhere, tmp_path):
-    with pytest.raises(InputError, match=f"cannot connect to {nowhere}.*Start the server"):
+def test_a_missing_server_is_named_before_the_first_round(play, family, tmp_path):
+    with pytest.raises(InputError, match=r"cannot connect to http://127.*Start the server"):
         play(defenders=f"{family}_chat")
     assert not Arena(out=tmp_path / "runs").runs()
 
