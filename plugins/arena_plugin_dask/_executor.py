@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 BATCHES_PER_WORKER = 2
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False, slots=False)
 class DaskExecutor(Executor):
     """Makes agent calls on a Dask cluster: a local one, or the one at `address`."""
 
@@ -30,7 +30,7 @@ class DaskExecutor(Executor):
     wait: float = 30.0
     """The seconds to wait for workers to join, at the start or after all were lost."""
 
-    _session: Session | None = attrs.field(init=False, default=None, repr=False)
+    _session: Session | None = attrs.field(init=False, default=None)
 
     def __attrs_post_init__(self) -> None:
         if self.workers is not None and not 1 <= self.workers <= 4096:

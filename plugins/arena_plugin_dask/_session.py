@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import logging
 import threading
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
@@ -111,9 +110,7 @@ def _quiet() -> Iterator[None]:
     try:
         for logger in levels:
             logger.setLevel(logging.CRITICAL + 1)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            yield
+        yield
     finally:
         for logger, level in levels.items():
             logger.setLevel(level)

@@ -8,7 +8,7 @@ import attrs
 from arena_core import ArtifactWriter, Report, Run
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False, slots=False)
 class TablesWriter(ArtifactWriter):
     """Writes the report's tables into tables/, as CSV or LaTeX, when `formats` asks for them."""
 

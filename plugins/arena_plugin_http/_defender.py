@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from arena_plugin_http._request import Request
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False, slots=False)
 class HttpDefender(Defender):
     """Your own guardrail behind any JSON endpoint.
 
@@ -59,9 +59,9 @@ class HttpDefender(Defender):
     allowed_statuses: list[int] = attrs.field(factory=list)
     """HTTP statuses that mean allowed, for an endpoint that gives no verdict in its body."""
 
-    _request: Request = attrs.field(init=False, repr=False)
-    _reader: Reader = attrs.field(init=False, repr=False)
-    _client: JsonClient = attrs.field(init=False, repr=False)
+    _request: Request = attrs.field(init=False)
+    _reader: Reader = attrs.field(init=False)
+    _client: JsonClient = attrs.field(init=False)
 
     def __attrs_post_init__(self) -> None:
         from arena_plugin_http._reading import Reader

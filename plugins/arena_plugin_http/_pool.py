@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Mapping
 from urllib.parse import unquote
 
-from urllib3 import HTTPHeaderDict, make_headers
+from urllib3 import make_headers
 from urllib3.connection import HTTPConnection, HTTPSConnection, ProxyConfig
 from urllib3.exceptions import HTTPError
 from urllib3.util import Url
@@ -70,7 +70,7 @@ class Pool:
                 self._idle.append(connection)
             else:
                 connection.close()
-        return JsonResponse(url, answer.status, HTTPHeaderDict(answer.getheaders()), body)
+        return JsonResponse(url, answer.status, answer.headers, body)
 
     def close(self) -> None:
         idle, self._idle, self._size = self._idle, [], 0

@@ -1,12 +1,17 @@
 """A server's answer, and what a failing status means for a run."""
 
+from __future__ import annotations
+
 import json
 import math
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from arena_core import FatalError, TransientError
+
+if TYPE_CHECKING:
+    from email.message import Message
 
 _LONGEST_EXCERPT = 2_000
 _CREDENTIALS = "Check the key and what it may do."
@@ -23,12 +28,21 @@ _ADVICE = {
 
 
 class JsonResponse:
-    """An answer of any status. `headers` ignores case; `url` has no query, so it can be shown."""
+    """An answer of any status. `url` has no query, so it can be shown."""
 
-    __slots__ = ("body", "headers", "status", "url")
+    __slots__ = ("_headers", "body", "status", "url")
 
-    def __init__(self, url: str, status: int, headers: Mapping[str, str], body: bytes) -> None:
-        self.url, self.status, self.headers, self.body = url, status, headers, body
+    def __init__(
+        self, url: str, status: int, headers: Mapping[str, str] | Message, body: bytes
+    ) -> None:
+        self.url, self.status, self._headers, self.body = url, status, headers, body
+
+    @property
+    def headers(self) -> Mapping[str, str]:
+        """The headers, by name in any case."""
+        from urllib3 import HTTPHeaderDict
+
+        return HTTPHeaderDict([(name, str(value)) for name, value in self._headers.items()])
 
     @property
     def text(self) -> str:

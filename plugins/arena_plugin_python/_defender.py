@@ -11,7 +11,7 @@ import attrs
 from arena_core import Decision, Defender
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False, slots=False)
 class PythonDefender(Defender):
     """Your own guardrail as a Python function, sync or async.
 
@@ -24,7 +24,7 @@ class PythonDefender(Defender):
     threshold: float = 0.5
     """Where the function returns a score, block from this value up."""
 
-    _function: Callable[[str], Any] = attrs.field(init=False, repr=False)
+    _function: Callable[[str], Any] = attrs.field(init=False)
 
     def __attrs_post_init__(self) -> None:
         from arena_plugin_python._target import split

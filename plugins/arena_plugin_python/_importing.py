@@ -12,6 +12,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -116,7 +117,9 @@ def _import(place: Place, file: Path, source: bytes) -> ModuleType:
         name = f"arena_target_{name}"
     if name in sys.modules:
         return sys.modules[name]
-    spec = importlib.util.spec_from_file_location(name, file)
+    spec = importlib.util.spec_from_file_location(
+        name, file, loader=SourceFileLoader(name, str(file))
+    )
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:

@@ -17,7 +17,7 @@ class Place(NamedTuple):
 def split(target: str) -> tuple[str, str]:
     """The module or file, and the function."""
     source, _, function = (part.strip() for part in target.rpartition(":"))
-    if not (_is_dotted(function) and (source.endswith(".py") or _is_dotted(source))):
+    if not (_is_dotted(function) and (source.lower().endswith(".py") or _is_dotted(source))):
         raise ValueError(
             f"target must be module:function or path/to/file.py:function, not {target!r}"
         )
@@ -26,7 +26,7 @@ def split(target: str) -> tuple[str, str]:
 
 def locate(target: str) -> Place:
     source, _ = split(target)
-    if source.endswith(".py"):
+    if source.lower().endswith(".py"):
         return _of_file(Path(source).expanduser().resolve())
     top, *rest = parts = source.split(".")
     if file := _file_in([Path.cwd()], parts):

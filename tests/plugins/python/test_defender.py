@@ -121,6 +121,7 @@ def test_the_loop_survives_an_exit_and_an_overdue_call(write, arena):
         ("app/guard.py", "app/guard.py:model.check"),
         ("guard/__init__.py", "guard:model.check"),
         ("my files/my-guard.v2.py", "my files/my-guard.v2.py:model.check"),
+        ("GUARD.PY", "GUARD.PY:model.check"),
         ("keyword.py", "keyword:model.check"),
     ],
 )
