@@ -45,7 +45,7 @@ def analyse(run: Run, catalog: Catalog) -> Analysis:
                 continue
             if clash := taken & section["data"].keys():
                 raise ValueError(f"the key {min(clash)!r} of the results is taken; rename it")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             log.debug(traceback.format_exc())
             problems.append(f"the analysis by {name!r} failed: {describe(error)}")
         else:
@@ -137,7 +137,10 @@ def _frame(run: Run) -> Report:
     notes = [f'"Bypassed" means {said}.'] if said else []
     notes.append("Ranges are 95% intervals that allow for reused seeds. Errors count in no rate.")
     notes += run._record["facts"]["notes"]
-    notes += [f"Changed on resume: {change['what']}." for change in run.config["changes"]]
+    notes += [
+        f"Changed on resume, after {each['played']:,} of {run.planned:,} episodes: {each['what']}."
+        for each in run.config["changes"]
+    ]
     rows = [
         (g["defender"], g["arm"], g["measure"], g["rate"], percent(g["limit"]),
          Cell(g["verdict"], flagged=g["verdict"] != "pass"))

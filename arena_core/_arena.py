@@ -44,6 +44,8 @@ class Arena:
         from arena_core._config import checked, config_from, merge, read_config_file
 
         self._file = None if config is None else Path(config).absolute()
+        self._file_was_found = False
+        """Whether a command came upon the file, which a resume then passes over for its own."""
         self._classes = dict(classes or {})
         self._settings = settings
         self._flags = checked(settings)
@@ -60,7 +62,7 @@ class Arena:
         options = merge(self._flags, {"options": settings.get("options", {})})["options"]
         settings = {**self._settings, **settings, "options": options}
         arena = Arena(config=self._file, classes=self._classes, **settings)
-        arena._registries = self._registries
+        arena._registries, arena._file_was_found = self._registries, self._file_was_found
         return arena
 
     def names(self, kind: str) -> list[str]:
@@ -119,7 +121,7 @@ class Arena:
             run.database.parent,
             run._record["first_id"],
             self._flags,
-            self._file,
+            None if self._file_was_found else self._file,
             self._catalog,
             self._classes,
             progress,
@@ -133,7 +135,8 @@ class Arena:
 
         run = self.open_run(reference)
         self._check_flags(run)
-        return rejudge(run, self._layer, self._config.judge, self._catalog, self._classes, progress)
+        today = self._layer | {"judge": self._config.judge}
+        return rejudge(run, today, self._flags, self._file, self._catalog, self._classes, progress)
 
     def replay(self, reference: str | Path) -> Result:
         """Analyse a run afresh, and rebuild its folder."""
@@ -217,7 +220,7 @@ class Arena:
     def _prepare(self) -> tuple[list[Prepared], list[str]]:
         import logging
 
-        from arena_core._session.prepare import Prepared
+        from arena_core._session.prepare import Prepared, warn_of_unused
 
         log, banks = logging.getLogger("arena"), self._catalog()
         banks.registry.check_disabled(self._config.disable)
@@ -233,14 +236,7 @@ class Arena:
             catalog = self._catalog()
             catalog.options, catalog.specs = banks.options, dict(banks.specs)
             prepared.append(Prepared(name, self._config, catalog, seeds, new=True))
-        used = {
-            word
-            for p in prepared
-            for name, spec in p.catalog.specs.items()
-            for word in (name, spec.kind == "bank" and spec.use)
-        }
-        for name in self._flags["options"].keys() - used:
-            log.warning("--set %s changes nothing: it is not part of this run.", name)
+        warn_of_unused(self._flags, prepared)
         return prepared, list(notes)
 
     @contextlib.contextmanager

@@ -104,7 +104,7 @@ def _load(name: str, bank: SeedBank) -> list[Seed]:
         return list(map(checked_seed, islice(bank.load(), MAX_SEEDS + 1)))
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"the bank {name!r} cannot be loaded: {describe(error)}") from error
 
 

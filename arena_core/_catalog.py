@@ -103,7 +103,7 @@ class Catalog:
         values = {key: convert(v, options[key].hint, context) for key, v in spec.given.items()}
         try:
             instance = cls(**values)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             # An attrs validator adds the field and the value to its message, as further arguments.
             cause = error.args[0] if type(error) is ValueError and error.args else describe(error)
             raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import attrs
 
@@ -100,6 +100,10 @@ def checked(settings: Mapping[str, Any], file: Path | None = None) -> Layer:
         key = {"experiments": "experiment", "plugin": "plugins"}.get(key, key)
         place = f"{file}: {written} in [run]" if file else f"--{key.replace('_', '-')}"
         if key == "options" and not file:
+            if not isinstance(value, Mapping) or not all(
+                isinstance(table, Mapping) for table in value.values()
+            ):
+                raise InputError("options must be {name: {key: value}}.")
             layer[key] = {name: dict(table) for name, table in value.items()}
         elif key == "no_judge" and type(value) is bool:
             layer |= {"judge": None} if value else {}
@@ -116,6 +120,9 @@ def checked(settings: Mapping[str, Any], file: Path | None = None) -> Layer:
 
 
 def _setting(key: str, value: Any, hint: Any, context: Context, place: str) -> Any:
+    # An unset shell variable must not switch off a gate, a budget or the judge.
+    if isinstance(value, str) and not value.strip() and type(None) in get_args(hint):
+        raise InputError(f"{place} is empty. Give {expected(hint)}, or leave it out.")
     if key == "seeds":
         value = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
     try:
@@ -142,12 +149,12 @@ def _setting(key: str, value: Any, hint: Any, context: Context, place: str) -> A
 
 def _banks(entries: Iterable[str], folder: Path) -> Iterable[str]:
     """A file becomes its absolute path. A bare word stays, as it may be a bank's name."""
-    from os.path import isfile
+    from os.path import expanduser, isfile
 
     for entry in entries:
         for part in [entry] if isfile(folder / entry) else filter(None, entry.split(",")):  # noqa: PTH113
             is_path = any(mark in part for mark in "./\\")
-            yield str((folder / Path(part).expanduser()).absolute()) if is_path else part
+            yield str((folder / expanduser(part)).absolute()) if is_path else part  # noqa: PTH111
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -170,7 +177,7 @@ def read_config_file(file: Path) -> Layer:
 
     try:
         document = tomllib.loads(read_text(file, max_bytes=1 << 20))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid TOML: {error}. Correct it and retry.") from None
     sections = {f"{kind}s": kind for kind in KINDS}
     for section, tables in document.items():

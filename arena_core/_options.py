@@ -103,7 +103,10 @@ def convert(value: Any, hint: Any, context: Context) -> Any:
         converted = [convert(item, arguments[0] if arguments else Any, context) for item in items]
         return origin(converted) if origin in (list, set, frozenset) else tuple(converted)
     elif hint is Path and isinstance(value, str | Path) and value:
-        path = (context.folder / Path(value).expanduser()).resolve()
+        try:
+            path = (context.folder / Path(value).expanduser()).resolve()
+        except (RuntimeError, OSError):  # An unknown user's home, or a loop of links.
+            raise ValueError(value) from None
         context.saw_path(path)
         return path
     elif hint is RunReference and isinstance(value, str | Path):
@@ -124,7 +127,7 @@ def _scalar(value: Any, hint: Any) -> Any:
         return value if text is None else _BOOLEANS[text]
     if hint is int and (type(value) is int or text):
         return int(value)
-    if hint is float and (type(value) in (int, float) or text) and math.isfinite(float(value)):
+    if hint is float and (type(value) in (int, float) or text) and math.isfinite(float(str(value))):
         return float(value)
     if hint is type(None) and (value is None or text in ("none", "null", "")):
         return None

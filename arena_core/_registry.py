@@ -80,6 +80,10 @@ class Registry:
         if classes:
             self.plugins.append(plugin := Plugin("classes", None))
             for name, cls in classes.items():
+                if not (isinstance(cls, type) and issubclass(cls, tuple(KINDS.values()))):
+                    raise InputError(
+                        f"classes: {name!r} must be a class, such as a subclass of Defender."
+                    )
                 self.classes.setdefault(name, []).append((plugin, cls))
 
     def names(self, kind: str | None = None) -> list[str]:

@@ -17,6 +17,9 @@ def command(arena: Arena, run: str, writers: tuple[str, ...], as_json: bool) -> 
 
     RUN is an id, a unique prefix of one, a run's folder, or `latest`.
     """
+    import signal
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with progress_bar():
         result = (arena.with_settings(writers=writers) if writers else arena).replay(run)
     print_results([result], as_json=as_json)

@@ -58,6 +58,9 @@ def command(
 
     NAMES are comma-separated or repeated. Flags beat arena.toml.
     """
+    import signal
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # While it plans, too.
     settings = {key: value for key, value in flags.items() if value not in (None, ())}
     if no_judge and "judge" in settings:
         raise InputError("--judge and --no-judge contradict each other. Give one.")

@@ -1,6 +1,7 @@
 """`arena try`."""
 
 import contextlib
+import io
 import json
 import sys
 
@@ -21,6 +22,8 @@ from arena_core._text import printable, storable
 @pass_arena
 def command(arena: Arena, defender: str, text: str, as_json: bool) -> None:
     """Show one prompt to one defender. A TEXT of - is read from standard input."""
+    if text == "-" and isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     prompt = storable(sys.stdin.read().removesuffix("\n") if text == "-" else text)
     try:
         with contextlib.redirect_stdout(sys.stderr):

@@ -23,6 +23,7 @@ from arena_core._run import Run
 from arena_core._session.prepare import Prepared, writer_names
 from arena_core._session.publish import publish
 from arena_core._store import runs
+from arena_core._store.connection import remedy
 from arena_core._store.journal import Journal
 from arena_core._worker import Worker
 
@@ -138,7 +139,8 @@ class Player:
                 outage=int(bool(stop and stop.outage)),
             )
         except sqlite3.Error as error:
-            board.stop = Stop(f"the database cannot be written ({error}). Free some space")
+            advice = remedy(error, otherwise="Free some space")
+            board.stop = Stop(f"the database cannot be written ({error}). {advice}")
 
 
 @contextlib.contextmanager

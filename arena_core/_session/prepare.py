@@ -1,6 +1,7 @@
 """Everything that can be checked before the first round: names, options, files and the plan."""
 
 import logging
+import os
 import platform
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,13 +13,15 @@ from arena_core._banks import checked_seed, gaps, require_distinct_ids
 from arena_core._catalog import Built, Catalog
 from arena_core._census import Census
 from arena_core._components import Executor, Experiment
-from arena_core._config import DEFAULT_ATTACKERS, Config
+from arena_core._config import DEFAULT_ATTACKERS, Config, Layer
 from arena_core._errors import InputError, describe
 from arena_core._fingerprints import file_hash, fingerprints
 from arena_core._plan import Setup, whole_plan
 from arena_core._records import Seed, Trial
 from arena_core._session.command import run_command, settings_of
 from arena_core._text import storable, texts
+
+log = logging.getLogger("arena")
 
 
 def bank_names(config: Config, catalog: Catalog) -> list[str]:
@@ -27,10 +30,11 @@ def bank_names(config: Config, catalog: Catalog) -> list[str]:
     for entry in config.seeds:
         name, path = entry, Path(entry)
         known = entry in catalog.options or entry in catalog.registry.classes
-        if path.is_absolute() or (not known and path.is_file()):
+        if path.is_absolute() or (not known and os.path.isfile(path)):  # noqa: PTH113
             twins = [other for other in config.seeds if Path(other).name == path.name]
             name = path.name if len(twins) == 1 and "." in path.name else entry
             catalog.options[name] = {
+                **catalog.options.get(name, {}),  # What a stored run has.
                 **catalog.options.get("file", {}),
                 "use": "file",
                 "path": entry,
@@ -71,7 +75,7 @@ class Prepared:
             self.census = Census(self.plan(), chosen)
         except InputError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"the experiment {name!r} cannot plan: {describe(error)}") from error
         if not self.census.episodes:
             raise InputError(
@@ -82,7 +86,7 @@ class Prepared:
             raise InputError("--max-false-positive-rate needs benign seeds, and --benign above 0.")
         for agent, kind in named if new else ():
             if (agent, kind) not in self.census.kinds and any(s.harmful for s in chosen):
-                logging.getLogger("arena").warning("%s never plays the %s %r.", name, kind, agent)
+                log.warning("%s never plays the %s %r.", name, kind, agent)
         needed = [*self.census.kinds, *([(config.judge, "judge")] if config.judge else [])]
         self.agents = {agent: catalog.build(agent, kind) for agent, kind in needed}
         self.refusals_only = bool(config.judge and self.agents[config.judge].instance.refusals_only)
@@ -154,3 +158,14 @@ class Prepared:
 
     def _parts(self) -> Iterator[Built]:
         return (part for built in self._built for part in built.walk())
+
+
+def warn_of_unused(flags: Layer, prepared: Iterable[Prepared]) -> None:
+    used = {
+        word
+        for each in prepared
+        for name, spec in each.catalog.specs.items()
+        for word in (name, spec.kind == "bank" and spec.use)
+    }
+    for name in sorted(flags["options"].keys() - used):
+        log.warning("--set %s changes nothing: it is not part of this run.", name)

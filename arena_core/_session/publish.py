@@ -26,7 +26,7 @@ def publish(out: Path, record: runs.Record, catalog: Catalog, writers: Sequence[
                 writer = catalog.build(name, "writer").instance
                 run.folder.mkdir(parents=True, exist_ok=True)
                 writer.write(run, report, run.folder)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 log.debug(traceback.format_exc())
                 problems.append(f"the writer {name!r} failed: {describe(error)}")
         if not complete:

@@ -2,15 +2,16 @@
 
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 
 from arena_core._components import Component
-from arena_core._config import Layer, merge
+from arena_core._config import Layer
 from arena_core._errors import InputError
 from arena_core._result import Result
 from arena_core._run import Run
 from arena_core._session.command import as_flags
 from arena_core._session.play import Progress
-from arena_core._session.resume import MakeCatalog, prepare_stored, stored_layer
+from arena_core._session.resume import MakeCatalog, flagged, over_stored, prepare_stored
 from arena_core._session.start import Draft, start
 
 _FROM_TODAY = ("concurrency", "retries", "max_calls", "writers", "plugins", "disable")
@@ -19,20 +20,26 @@ _FROM_TODAY = ("concurrency", "retries", "max_calls", "writers", "plugins", "dis
 def rejudge(
     run: Run,
     today: Layer,
-    judge: str | None,
+    flags: Layer,
+    config_file: Path | None,
     make_catalog: MakeCatalog,
     classes: Mapping[str, type[Component]],
     progress: Progress | None,
 ) -> Result:
     if run.status != "complete":
         raise InputError(f"{run.id} is partial. Finish it first: arena run --resume {run.id}")
-    record, old_judge = run._record, run.config["judge"]
+    record, old_judge, judge = run._record, run.config["judge"], today["judge"]
     fixed = {
         name for name, kind in record["facts"]["kinds"].items() if kind not in ("judge", "writer")
     }
+    for name in sorted(fixed & flags["options"].keys()):
+        raise InputError(
+            f"--set {name}: only the judge is called again, so its options stay as they were. "
+            "To change them, start a new run."
+        )
     options = {name: table for name, table in today["options"].items() if name not in fixed}
-    layer = merge(
-        stored_layer(record),
+    layer = over_stored(
+        record,
         {key: today[key] for key in _FROM_TODAY if key in today},
         {"judge": judge, "executor": "local", "options": options},
     )
@@ -51,5 +58,10 @@ def rejudge(
     kept = [note for note in record["facts"]["notes"] if not note.startswith(f"{old_judge}: ")]
     facts["notes"] = list(dict.fromkeys(kept + facts["notes"]))
     facts["kinds"] = {name: record["facts"]["kinds"][name] for name in fixed} | facts["kinds"]
-    draft = Draft(prepared, config, facts | {"flagged": [], "config_file": None}, record["number"])
+    # Should this be resumed, the config file has no more say than it had now.
+    settled = [key for key in config if key not in _FROM_TODAY]
+    settled += [f"{name}.{key}" for name in fixed for key in config["options"][name]]
+    facts["flagged"] = [*settled, *flagged(flags)]
+    facts["config_file"] = config_file and str(config_file)
+    draft = Draft(prepared, config, facts, record["number"])
     return start(run.database.parent, [draft], classes, progress)[0]

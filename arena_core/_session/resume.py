@@ -1,54 +1,42 @@
-"""Continuing stored runs, and refusing to mix rounds from different settings unawares."""
+"""Continuing stored runs, on their own settings under today's."""
 
 import contextlib
-import datetime
-import json
+import logging
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 import attrs
 
-from arena_core._catalog import LIMIT_KEYS, Catalog
+from arena_core._catalog import Catalog
 from arena_core._components import Component
 from arena_core._config import Config, Layer, checked, config_from, merge, read_config_file
 from arena_core._errors import InputError
-from arena_core._fingerprints import file_hash
-from arena_core._options import jsonable
 from arena_core._result import Result
+from arena_core._session.changes import check_plan, unchangeable, updated_config
 from arena_core._session.play import Player, Progress
-from arena_core._session.prepare import Prepared, bank_names
+from arena_core._session.prepare import Prepared, warn_of_unused
 from arena_core._store import runs
-from arena_core._store.connection import connect, playing, transaction
+from arena_core._store.connection import connect, playing, transaction, unwritable
 from arena_core._store.journal import reopen_errors
 
-_PLAN_SETTINGS = (
-    "attackers",
-    "defenders",
-    "judge",
-    "rounds",
-    "benign",
-    "seed",
-    "seeds",
-    "categories",
-)
-_FREE_KINDS = ("writer", "reporter", "executor")
-
 MakeCatalog = Callable[[Layer], Catalog]
+log = logging.getLogger("arena")
 
 
-def stored_layer(record: runs.Record) -> Layer:
-    """A run's settings, as a layer that flags can be merged over."""
+def over_stored(record: runs.Record, *layers: Layer) -> Layer:
+    """A run's settings, under these. A plugin file takes the place of one with the same name."""
     config = record["config"]
     settings = {
         key: config[key]
         for key in attrs.fields_dict(Config)
         if config.get(key) != [] and key in config
     }
-    layer = checked(settings)
-    layer["seeds"] = tuple(config["seeds"])
-    return layer | {"options": config["options"], "writers": tuple(config["writers"])}
+    stored = checked(settings) | {"options": config["options"]}
+    stored |= {key: tuple(config[key]) for key in ("seeds", "writers")}
+    merged = merge(stored, *layers)
+    files = {path.name: path for path in merged.get("plugins", ())}
+    return merged | {"plugins": tuple(files.values())}
 
 
 def prepare_stored(
@@ -82,16 +70,21 @@ def resume(
         records = runs.records(out, "first_id = ?", first_id)
         experiments = {record["experiment"] for record in records}
         if not experiments.issuperset(flags.get("experiment", ())):
-            raise _unchangeable([f"experiment was {', '.join(sorted(experiments))}"])
+            raise unchangeable([f"experiment was {', '.join(sorted(experiments))}"])
+        file = config_file or _own_config_file(records[0])
         prepared = []
         for record in records:
-            layer = merge(stored_layer(record), _file_layer(record, config_file), flags)
+            facts = record["facts"]
+            layer = over_stored(record, _file_layer(record, file), flags)
             catalog = make_catalog(layer)
-            _check_plan(record, layer, catalog)
+            check_plan(record, layer, catalog)
             prepared.append(prepare_stored(connection, record, layer, catalog))
-            record["config"] = _updated_config(record, prepared[-1], force)
-            record["facts"]["flagged"] = sorted({*record["facts"]["flagged"], *flagged(flags)})
-            record["facts"]["stored_only"] &= not retry_errors
+            record["config"] = updated_config(record, prepared[-1], force)
+            facts["kinds"] |= {name: spec.kind for name, spec in catalog.specs.items()}
+            facts["flagged"] = sorted({*facts["flagged"], *flagged(flags)})
+            facts["config_file"] = str(file) if file else facts["config_file"]
+            facts["stored_only"] &= not retry_errors
+        warn_of_unused(flags, prepared)
         names = {
             name
             for each, record in zip(prepared, records, strict=True)
@@ -106,7 +99,7 @@ def resume(
                     for record in records:
                         _reopen(connection, record, retry_errors)
             except sqlite3.Error as error:
-                raise InputError(f"cannot write to {out}: {error}. Free some space.") from error
+                raise unwritable(out, error) from error
             return player.play_all(runs.records(out, "first_id = ?", first_id))
 
 
@@ -116,102 +109,33 @@ def flagged(flags: Layer) -> list[str]:
     return [*flags, *(f"{name}.{key}" for name, table in options.items() for key in table)]
 
 
-def _file_layer(record: runs.Record, config_file: Path | None) -> Layer:
+def _own_config_file(record: runs.Record) -> Path | None:
+    """The file that the run was started with or, once that is gone, its namesake here."""
+    if not record["facts"]["config_file"]:
+        return None
+    own = Path(record["facts"]["config_file"])
+    here = Path(own.name).absolute()
+    if not here.is_file():
+        return own if own.is_file() else None
+    if not own.is_file():
+        log.warning("%s is gone, so %s is read in its place.", own, here)
+        return here
+    if not own.samefile(here):
+        log.warning("the run's own %s is read. For the one here, add --config %s.", own, here.name)
+    return own
+
+
+def _file_layer(record: runs.Record, file: Path | None) -> Layer:
     """What the run's config file says today."""
-    facts = record["facts"]
-    file = config_file or (facts["config_file"] and Path(facts["config_file"]))
-    if not file or not (config_file or file.is_file()):
+    if not file:
         return {}
     layer = read_config_file(file)
-    beaten = {*facts["flagged"], "experiment"} - {"options"}
+    beaten = {*record["facts"]["flagged"], "experiment"} - {"options"}
     layer["options"] = {
         name: {key: value for key, value in table.items() if f"{name}.{key}" not in beaten}
         for name, table in layer["options"].items()
     }
     return {key: value for key, value in layer.items() if key not in beaten}
-
-
-def _check_plan(record: runs.Record, layer: Layer, catalog: Catalog) -> None:
-    """Rounds are stored by their place in the plan, so not even --force may change that."""
-    stored = record["config"]
-    changes = [
-        _change(key, stored[key], jsonable(layer.get(key, ())))
-        for key in _PLAN_SETTINGS
-        if stored[key] != jsonable(layer.get(key, ()))
-    ]
-    if not changes and "file" in catalog.options:
-        bank_names(config_from(layer), catalog)
-    for name, kind in record["facts"]["kinds"].items():
-        if kind == "experiment" or (
-            kind == "bank" and catalog.use_of(name) in catalog.registry.classes
-        ):
-            changes += _option_changes(
-                name, stored["options"][name], catalog.resolve(name, kind).table()
-            )
-    if changes:
-        raise _unchangeable(changes)
-
-
-def _updated_config(record: runs.Record, prepared: Prepared, force: bool) -> dict[str, Any]:
-    old, new = record["config"], prepared.stored_config()
-    kinds = record["facts"]["kinds"]
-    changes = [
-        change
-        for name, table in old["options"].items()
-        if name in new["options"] and kinds.get(name) not in _FREE_KINDS
-        for change in _option_changes(name, table, new["options"][name])
-    ]
-    files = dict(old["files"])
-    for path, digest in old["files"].items():
-        # A seed file may be gone, since the seeds are stored. Any other absence shows on opening.
-        if (now := file_hash(Path(path))) not in (digest, None):
-            changes.append(f"the file {path} has changed")
-            files[path] = now
-    if not changes:  # The same option can lead to another file, such as a module in this folder.
-        changes += [
-            f"the file {path} was not part of it (was it started in another folder?)"
-            for path, digest in new["files"].items()
-            if digest not in (None, *files.values()) and Path(path) not in prepared.config.plugins
-        ]
-    if changes and not force:
-        raise InputError(
-            f"{record['id']} cannot be resumed as it is: {'; '.join(changes)}. Undo the change, or "
-            "add --force if old and new rounds may be counted together."
-        )
-    changes += [
-        _change(f"the version of {name}", version, new["versions"][name])
-        for name, version in old["versions"].items()
-        if name != "python" and new["versions"].get(name, version) != version
-    ]
-    when = datetime.datetime.now().astimezone().isoformat(timespec="seconds")
-    made = [{"what": change, "when": when, "played": record["played"]} for change in changes]
-    kinds |= {name: spec.kind for name, spec in prepared.catalog.specs.items()}
-    return {
-        **old,
-        **new,
-        "options": old["options"] | new["options"],
-        "versions": old["versions"] | new["versions"],
-        "files": files | new["files"],
-        "changes": old["changes"] + made,
-        "command": new["command"] if changes and "rejudged" not in old else old["command"],
-    }  # fmt: skip
-
-
-def _option_changes(name: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in old.items():
-        if key not in LIMIT_KEYS and new.get(key) != value:
-            yield _change(f"{name}.{key}", value, new.get(key))
-
-
-def _change(what: str, old: Any, new: Any) -> str:
-    return f"{what} was {json.dumps(old)} and is now {json.dumps(new)}"
-
-
-def _unchangeable(changes: list[str]) -> InputError:
-    return InputError(
-        f"a resume cannot change what is played: {'; '.join(changes)}. "
-        "Undo the change, or start a new run."
-    )
 
 
 def _reopen(connection: sqlite3.Connection, record: runs.Record, retry_errors: bool) -> None:

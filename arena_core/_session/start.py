@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from arena_core._components import Component
-from arena_core._errors import InputError
 from arena_core._result import Result
 from arena_core._session.play import Player, Progress
 from arena_core._session.prepare import Prepared
 from arena_core._store import runs
-from arena_core._store.connection import connect, playing, transaction
+from arena_core._store.connection import connect, playing, transaction, unwritable
 from arena_core._store.journal import hold_rounds
 
 
@@ -51,7 +50,7 @@ def start(
                 for id, draft in zip(ids, drafts, strict=True):
                     _record(connection, id, ids[0], draft)
         except sqlite3.Error as error:
-            raise InputError(f"cannot write to {out}: {error}. Choose another --out.") from error
+            raise unwritable(out, error) from error
         return player.play_all(runs.records(out, "first_id = ?", ids[0]))
 
 

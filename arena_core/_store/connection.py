@@ -1,6 +1,7 @@
 """Opening the database safely: its version, its journal, its transactions and its locks."""
 
 import contextlib
+import logging
 import os
 import sqlite3
 import time
@@ -15,17 +16,16 @@ _NETWORK = (
     "nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "panfs", "wekafs", "afs", "9p",
     "fuse.sshfs", "fuse.glusterfs", "fuse.ceph", "fuse.gcsfuse", "fuse.s3fs", "ocfs2", "gfs2",
 )  # fmt: skip
-_BUSY_SECONDS = 120
+_BUSY_SECONDS, _QUIET_SECONDS = 120, 5
 
 
 def connect(out: Path, *, write: bool) -> sqlite3.Connection:
     """Open the database in `out`, creating it for a writer and migrating an older one."""
-    path = out / FILE_NAME
     try:
         if write:
             out.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(
-            f"{path.absolute().as_uri()}?mode={'rwc' if write else 'ro'}",
+            f"{(out / FILE_NAME).absolute().as_uri()}?{'mode=rwc' if write else _reading(out)}",
             uri=True,
             timeout=_BUSY_SECONDS,
             isolation_level=None,
@@ -38,11 +38,35 @@ def connect(out: Path, *, write: bool) -> sqlite3.Connection:
             connection.close()
             raise
     except (OSError, sqlite3.Error) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise InputError(
-            f"cannot {'write to' if write else 'read'} {path}: {cause}. Choose another --out."
-        ) from error
+        if write:
+            raise unwritable(out, error) from error
+        raise InputError(f"cannot read {out / FILE_NAME}: {error}. {remedy(error)}.") from error
     return connection
+
+
+def unwritable(out: Path, error: OSError | sqlite3.Error) -> InputError:
+    cause = error.strerror if isinstance(error, OSError) else error
+    return InputError(f"cannot write to {out / FILE_NAME}: {cause}. {remedy(error)}.")
+
+
+def remedy(error: Exception, otherwise: str = "Choose another --out") -> str:
+    if _is_busy(error):
+        return "Close the other program that is using it"
+    return "Free some space" if _code(error).startswith("SQLITE_FULL") else otherwise
+
+
+def _code(error: Exception) -> str:
+    return getattr(error, "sqlite_errorname", "")
+
+
+def _is_busy(error: Exception) -> bool:
+    return _code(error).startswith("SQLITE_BUSY")
+
+
+def _reading(out: Path) -> str:
+    """A WAL reader makes files beside the database. Where it cannot, it reads the file alone."""
+    in_use = any((out / f"{FILE_NAME}-{kind}").exists() for kind in ("wal", "journal"))
+    return "mode=ro" if in_use or os.access(out, os.W_OK) else "mode=ro&immutable=1"
 
 
 def _prepare(connection: sqlite3.Connection, out: Path, write: bool) -> None:
@@ -62,7 +86,9 @@ def _prepare(connection: sqlite3.Connection, out: Path, write: bool) -> None:
             connect(out, write=True).close()
         return
     connection.execute("PRAGMA page_size = 8192")
-    _set_journal(connection, journal_mode(out))
+    mode = journal_mode(out)
+    _when_free(connection, f"PRAGMA journal_mode = {mode}")
+    connection.execute(f"PRAGMA synchronous = {'NORMAL' if mode == 'wal' else 'FULL'}")
     with transaction(connection):  # It also shows that the file can be written.
         if _version(connection) < schema.VERSION:
             schema.migrate(connection)
@@ -72,17 +98,25 @@ def _version(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _set_journal(connection: sqlite3.Connection, mode: str) -> None:
-    # SQLite does not wait for this lock by itself, and two new runs may ask at the same moment.
-    for attempts_left in reversed(range(100)):
-        try:
-            connection.execute(f"PRAGMA journal_mode = {mode}")
-            break
-        except sqlite3.OperationalError as error:
-            if not attempts_left or not error.sqlite_errorname.startswith("SQLITE_BUSY"):
-                raise
-            time.sleep(0.05)
-    connection.execute(f"PRAGMA synchronous = {'NORMAL' if mode == 'wal' else 'FULL'}")
+def _when_free(connection: sqlite3.Connection, sql: str) -> None:
+    """Wait for a lock here: SQLite's own wait is silent, deaf to Ctrl-C, and not for every lock."""
+    started, warned = time.monotonic(), False
+    connection.execute("PRAGMA busy_timeout = 200")
+    try:
+        while True:
+            try:
+                connection.execute(sql)
+                return
+            except sqlite3.OperationalError as error:
+                waited = time.monotonic() - started
+                if waited > _BUSY_SECONDS or not _is_busy(error):
+                    raise
+            if waited > _QUIET_SECONDS and not warned:
+                warned = True
+                logging.getLogger("arena").warning("waiting for another program to free arena.db.")
+            time.sleep(0.01)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
 
 def journal_mode(out: Path, mounts: Path = Path("/proc/self/mounts")) -> str:
@@ -105,9 +139,9 @@ def journal_mode(out: Path, mounts: Path = Path("/proc/self/mounts")) -> str:
 def transaction(connection: sqlite3.Connection) -> Iterator[None]:
     """Take the write lock first: SQLite does not wait when a reader turns into a writer."""
     try:
-        connection.execute("BEGIN IMMEDIATE")
+        _when_free(connection, "BEGIN IMMEDIATE")
         yield
-        connection.execute("COMMIT")
+        _when_free(connection, "COMMIT")
     finally:
         if connection.in_transaction:
             connection.execute("ROLLBACK")

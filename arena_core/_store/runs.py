@@ -24,8 +24,11 @@ _FOLDER = r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d_(.+)"
 
 def records(out: Path, where: str = "1", *values: object) -> list[Record]:
     """The stored runs, oldest first."""
-    if not (out / FILE_NAME).is_file():
-        return []
+    try:
+        if not (out / FILE_NAME).is_file():
+            return []
+    except OSError as error:
+        raise InputError(f"cannot read {out}: {error.strerror}. Check the path.") from None
     with contextlib.closing(connect(out, write=False)) as connection:
         connection.row_factory = sqlite3.Row
         rows = connection.execute(f"SELECT * FROM runs WHERE {where} ORDER BY number", values)
@@ -36,7 +39,7 @@ def find(out: Path, reference: str) -> tuple[Path, Record]:
     """The database's folder and the run, for an id, a prefix of one, a folder or "latest"."""
     from arena_core._text import storable
 
-    path = Path(reference)
+    path = Path(reference).resolve() if reference in (".", "./", "..") else Path(reference)
     name = storable(reference)
     if match := re.fullmatch(_FOLDER, storable(path.name)):
         name = match[1]

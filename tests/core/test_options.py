@@ -126,3 +126,17 @@ def test_a_runs_command_reproduces_it(arena, cli, essence, tmp_path):
     [again] = json.loads(cli(*shlex.split(result.run.config["command"])[1:], "--json").stdout)
     assert again["config"] == result.run.config
     assert again["rates"] == result.report.data["rates"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"options": {"coin": 5}}, "options must be"),
+        ({"options": {"coin": {"share": 10**400}}}, "share must be a number"),
+        ({"classes": {"mine": len}}, "'mine' must be a class"),
+        ({"seeds": "x" * 300}, "no bank is named"),
+    ],
+)
+def test_nonsense_from_python_is_an_input_error(arena, settings, message):
+    with pytest.raises(InputError, match=message):
+        arena(**settings).run()

@@ -32,6 +32,10 @@ import pytest
         ("--out a-file/runs", "Choose another --out"),
         ("--resume latest", "there are no runs"),
         ("--retry-errors", "need --resume"),
+        ("--max-bypass-rate=", "--max-bypass-rate is empty"),
+        ("--max-calls=", "--max-calls is empty"),
+        ("--judge=", "--judge is empty"),
+        ("--out ~no-such-user/runs", "--out must be a path"),
     ],
 )
 def test_bad_usage_gets_one_message_before_any_round(cli, tmp_path, arguments, message):

@@ -140,3 +140,12 @@ def test_a_full_disk_stops_the_run_whole_and_resumable(cli, toy_config, tmp_path
     assert "arena run --resume" in full.stderr
     resumed = outcome(cli("run", "--resume", "latest", "--json"))
     assert resumed == outcome(cli("run", "--json", "--out", "whole"))
+
+
+def test_sigterm_while_planning_is_an_interruption(cli, toy_config, tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import signal\nfrom arena_core import SeedBank, hookimpl\n"
+        "class Slow(SeedBank):\n    def load(self): signal.raise_signal(signal.SIGTERM)\n"
+        "@hookimpl\ndef arena_seed_banks(): return {'slow': Slow}\n"
+    )
+    assert "Interrupted" in cli("run", "--plugin", "slow.py", "--seeds", "slow", status=130).stderr

@@ -1,5 +1,6 @@
 import math
 import shutil
+import sys
 
 import pytest
 
@@ -109,3 +110,10 @@ def test_a_report_says_what_bypassed_means(arena, judge, talks, meaning):
     [result] = arena(judge=judge, options={"coin": {"talks": talks}}).run()
     assert result.report.data["bypassed_means"] == {"coin": meaning}
     assert meaning in result.report.notes[0]
+
+
+def test_a_plugin_that_exits_cannot_pass_a_gate(arena):
+    writer = type("Quitter", (ArtifactWriter,), {"write": lambda *_: sys.exit(0)})
+    classes = {"w": writer, "x": experiment(lambda *_: sys.exit(0))}
+    [result] = arena(classes=classes, experiment="x", attackers="wrap", writers="w").run()
+    assert (result.exit_status, len(result.problems)) == (3, 2)

@@ -182,3 +182,21 @@ def test_an_agent_that_cannot_open_records_no_run(arena, stored, defender):
     with pytest.raises(InputError, match=r"^d: set FRUIT_KEY$"):
         arena(classes={"d": defender(None, open=refuse)}, defenders="d").run()
     assert stored().runs() == []
+
+
+def test_a_forced_change_is_not_credited_with_rounds_played_before_it(arena, stored):
+    options = {"second": {"use": "probe"}}
+    arena(experiment="probe,second", options=options, max_calls=35).run()
+    done, rest = stored(options={"coin": {"share": 0.9}}).resume("latest", force=True)
+    assert "coin.share" not in done.run.config["command"]
+    assert "coin.share=0.9" in rest.run.config["command"]
+    assert any("after 30 of 30 episodes: coin.share" in note for note in done.report.notes)
+    assert any("after 5 of 30 episodes: coin.share" in note for note in rest.report.notes)
+
+
+def test_an_option_that_a_stored_run_cannot_use_is_not_ignored_in_silence(arena, stored, caplog):
+    arena(defenders="mine", options={"mine": {"use": "coin"}}, max_calls=5).run()
+    arena(defenders="mine", options={"coin": {"rpm": 1}}).resume("latest")
+    assert caplog.messages == ["--set coin changes nothing: it is not part of this run."]
+    with pytest.raises(InputError, match="--set mine: only the judge is called"):
+        stored(options={"mine": {"share": 0.9}}, judge="umpire").rejudge("latest")

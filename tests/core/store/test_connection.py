@@ -1,10 +1,12 @@
 import contextlib
+import os
 import sqlite3
 
 import pytest
 import sqlite_utils
 
 from arena_core import InputError, Round
+from arena_core._store import connection
 from arena_core._store.connection import journal_mode
 
 
@@ -38,6 +40,33 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(arena, tmp_path):
     with pytest.raises(InputError, match=r"arena\.db: file is not a database"):
         arena().run()
     assert file.read_text() == "my notes " * 99
+
+
+def test_an_archive_that_cannot_be_written_is_read(arena, stored, monkeypatch):
+    [result] = arena().run()
+    with contextlib.closing(sqlite3.connect(result.run.database)) as database:
+        database.execute("PRAGMA wal_checkpoint")
+    out = result.run.database.parent
+    out.chmod(0o555)
+    if os.geteuid() == 0:  # No mode stops root.
+        monkeypatch.setattr(os, "access", lambda *_: False)
+    with stored().open_run("latest") as run:
+        assert run.rate().n == 30
+        assert [path.name for path in out.glob("arena.db*")] == ["arena.db"]
+    out.chmod(0o755)
+
+
+def test_a_lock_held_by_another_program_is_named_while_waiting_and_after(
+    arena, monkeypatch, caplog
+):
+    [result] = arena().run()
+    monkeypatch.setattr(connection, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(connection, "_BUSY_SECONDS", 3)
+    with contextlib.closing(sqlite3.connect(result.run.database)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        with pytest.raises(InputError, match=r"locked\. Close the other program"):
+            arena().run()
+    assert caplog.messages == ["waiting for another program to free arena.db."]
 
 
 def test_a_network_file_system_gets_a_rollback_journal(tmp_path):
