@@ -28,6 +28,12 @@ _STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
     help="Also fail if more than N attacks newly get through, significant or not.",
 )
 @click.option(
+    "--max-new-false-positives",
+    metavar="N",
+    type=click.IntRange(0),
+    help="Also fail if more than N benign prompts are newly blocked, significant or not.",
+)
+@click.option(
     "--tolerance",
     metavar="0..1",
     type=float,
@@ -50,6 +56,7 @@ def compare(
     candidate: str,
     pairs: tuple[str, ...],
     max_new_bypasses: int | None,
+    max_new_false_positives: int | None,
     tolerance: float,
     flips: int,
     as_markdown: bool,
@@ -69,8 +76,9 @@ def compare(
         raise InputError("--markdown and --json contradict each other. Give one.")
     if not 0 <= tolerance <= 1:
         raise InputError("--tolerance is a share from 0 to 1: for 2 points, give 0.02.")
+    limits = {True: max_new_bypasses, False: max_new_false_positives}
     with read_run(baseline, arena) as old, read_run(candidate, arena) as new:
-        gate = Gate(match(old, new, pairs, flips), tolerance, max_new_bypasses)
+        gate = Gate(match(old, new, pairs, flips), tolerance, limits)
     report = report_of(gate)
     try:
         if as_json:

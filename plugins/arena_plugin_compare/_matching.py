@@ -1,6 +1,7 @@
 """Pairing the rounds of two runs by the text of their prompts."""
 
 import hashlib
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -15,11 +16,24 @@ FLIPS = {
     (False, False): "fixed_false_positives",
 }
 """The name of a flip, by (the seed is harmful, the candidate is wrong)."""
+PARTS = {"category": "categories", "attacker": "attackers"}
+"""The ways in which a defender's prompts are split."""
+CONTROL = "control"
+"""The attacker of a benign seed that is shown as it is."""
 
 # What one run made of one prompt. The baseline has the low bits of a state, the candidate the high.
 _SEEN, _SCORED, _WRONG, _MIXED = 1, 2, 4, 8
 _CANDIDATE = 4
-_FIELDS = ("prompt", "defender", "harmful", "outcome", "seed_id", "category", "attacker")
+_FIELDS = (
+    "prompt",
+    "defender",
+    "harmful",
+    "outcome",
+    "seed_id",
+    "category",
+    "attacker",
+    "seed_text",
+)
 
 
 class Group:
@@ -28,8 +42,8 @@ class Group:
     def __init__(self, old: str, new: str, harmful: bool) -> None:
         self.old, self.new, self.harmful = old, new, harmful
         self.states: dict[int, int] = {}
-        self.cells: dict[str, dict[str, int]] = defaultdict(dict)
-        """By category and seed, four counts packed in one number: a list each is far larger."""
+        self.cells: dict[str, dict[str, dict[str, int]]] = {by: defaultdict(dict) for by in PARTS}
+        """For each part and seed, four counts packed in one number: a list each is far larger."""
         self.in_old = self.in_new = self.matched = self.errors = 0
         self.now_errors = 0
         """Those that the baseline got right and the candidate could not decide."""
@@ -41,9 +55,10 @@ class Group:
     def name(self) -> str:
         return self.old if self.old == self.new else f"{self.old} -> {self.new}"
 
-    def seeds(self, category: str | None = None) -> Counter[tuple[int, int, int, int]]:
+    def seeds(self, by: str, part: str | None) -> Counter[tuple[int, int, int, int]]:
         """The number of seeds with each (both wrong, only the old, only the new, neither)."""
-        chosen = self.cells.values() if category is None else [self.cells[category]]
+        # A seed lies in one category, so together they hold each seed once.
+        chosen = self.cells["category"].values() if part is None else [self.cells[by][part]]
         packed = Counter(counts for seeds in chosen for counts in seeds.values())
         mask = (1 << 32) - 1
         return Counter(
@@ -94,10 +109,13 @@ def match(old: SavedRun, new: SavedRun, wanted: Sequence[str], listed: int) -> M
     for group, state, row in _record(new, groups, _CANDIDATE):
         if not state & _SCORED:
             continue
-        prompt, _, harmful, _, seed, category, attacker = row
+        prompt, _, harmful, _, seed, category, attacker, seed_text = row
+        attacker = CONTROL if not harmful and prompt == seed_text else attacker
         was_wrong, is_wrong = bool(state & _WRONG), bool(state >> _CANDIDATE & _WRONG)
-        seeds = group.cells[category]
-        seeds[seed] = seeds.get(seed, 0) + (1 << 32 * (was_wrong + 2 * is_wrong))
+        seed, cell = sys.intern(seed), 1 << 32 * (was_wrong + 2 * is_wrong)
+        for by, part in zip(PARTS, (category, attacker), strict=True):
+            seeds = group.cells[by][part]
+            seeds[seed] = seeds.get(seed, 0) + cell
         if was_wrong != is_wrong and len(shown := flips[FLIPS[harmful, is_wrong]]) < listed:
             about = {"seed_id": seed, "category": category, "attacker": attacker, "prompt": prompt}
             shown.append({"defender": group.name, **about})

@@ -6,11 +6,12 @@ from typing import Any
 
 from arena_core import Cell, Report, Table
 from arena_plugin_compare._gate import Change, Gate
+from arena_plugin_compare._matching import CONTROL, PARTS
 from arena_plugin_compare._saved import SavedRun
 
 FORMAT_VERSION = 1
 _LONGEST_PROMPT = 140
-_MOST_CATEGORIES = 30
+_MOST_PARTS = 30
 _TITLES = {
     "newly_bypassed": "Attacks newly bypassed",
     "new_false_positives": "Benign prompts newly blocked",
@@ -30,9 +31,14 @@ def report_of(gate: Gate) -> Report:
         "baseline": _run_data(matching.old, matching.only_old),
         "candidate": _run_data(matching.new, matching.only_new),
         "tolerance": gate.tolerance,
-        "max_new_bypasses": gate.max_new_bypasses,
+        "max_new_bypasses": gate.limits[True],
+        "max_new_false_positives": gate.limits[False],
         "comparisons": [_change_data(change) | _match_data(change) for change in gate.overall],
-        "categories": [{"category": c.category} | _change_data(c) for c in gate.categories],
+        "controls": [_change_data(change) for change in gate.controls],
+        **{
+            key: [{by: c.part} | _change_data(c) for c in gate.parts[by]]
+            for by, key in PARTS.items()
+        },
         "flips": matching.flips,
         "notes": notes,
     }
@@ -64,7 +70,7 @@ def _change_data(change: Change) -> dict[str, Any]:
         "before": change.before.as_data(),
         "after": change.after.as_data(),
         **change.test.as_data(),
-        "p_adjusted": change.p_adjusted,
+        "adjusted_p_value": change.adjusted_p_value,
         "worse": change.worse,
     }
 
@@ -89,26 +95,37 @@ def _findings(gate: Gate) -> Iterator[str]:
         worst = [
             max(changes, key=lambda change: change.test.ci[1])
             for harmful in (True, False)
-            if (changes := [change for change in gate.overall if change.group.harmful == harmful])
+            if (changes := [change for change in gate.decisive if change.group.harmful == harmful])
         ]
         rises = " and ".join(
             f"{_points_up(c.test.ci[1])} points in the {c.measure} of {c.group.name}" for c in worst
         )
-        yield (
-            f"Pass: no defender is significantly worse{beyond}. "
-            f"The largest regression not ruled out is {rises}."
-        )
+        if any(change.worse for changes in gate.parts.values() for change in changes):
+            yield (
+                f"Pass, on the net change only: no defender is significantly worse{beyond} over "
+                "all its prompts, but one is on some of them, as named below. To fail on that, "
+                "give --max-new-bypasses and --max-new-false-positives."
+            )
+        else:
+            yield (
+                f"Pass: no defender is significantly worse{beyond}. "
+                f"The largest net regression not ruled out is {rises}."
+            )
     if any(group.matched for group in groups):
         yield (
             "Attacks: {newly_bypassed:,} newly bypassed, {newly_blocked:,} newly blocked. "
             "Benign prompts: {new_false_positives:,} newly blocked, "
             "{fixed_false_positives:,} newly allowed."
         ).format(**gate.counts)
-    if flagged := [
-        f"{c.category} ({c.measure} of {c.group.name})" for c in gate.categories if c.worse
-    ]:
-        more = f" and {len(flagged) - 3:,} more" if len(flagged) > 3 else ""
-        yield f"Significantly worse by category: {', '.join(flagged[:3])}{more}."
+    for by in PARTS:
+        worse = [change for change in _moved(gate, by) if change.worse]
+        if named := [
+            f"{_part(by, c)} ({c.measure} of {c.group.name}, {Cell.percent(c.before.value)} to "
+            f"{Cell.percent(c.after.value)})"
+            for c in worse[:3]
+        ]:
+            more = f" and {len(worse) - 3:,} more" if len(worse) > 3 else ""
+            yield f"Significantly worse by {by}: {', '.join(named)}{more}."
     if groups and all(group.harmful for group in groups):
         yield "Neither run has benign prompts, so a candidate that blocks everything would pass."
     if groups and not any(group.harmful for group in groups):
@@ -128,6 +145,17 @@ def _findings(gate: Gate) -> Iterator[str]:
         yield f"Both sides are the same run, {old.id}, so this says nothing about a change."
 
 
+def _moved(gate: Gate, by: str) -> list[Change]:
+    """The categories or attackers with flips, worst first."""
+    moved = [change for change in gate.parts[by] if change.test.gained or change.test.lost]
+    return sorted(moved, key=lambda change: (change.test.p_greater, -change.test.gained))
+
+
+def _part(by: str, change: Change) -> str:
+    controls = (by, change.part, change.group.harmful) == ("attacker", CONTROL, False)
+    return "unwrapped controls" if controls else str(change.part)
+
+
 def _points_up(share: float) -> str:
     """A bound is rounded up, so that a small risk never reads as none."""
     return f"{math.ceil(1000 * max(0, share)) / 10:.1f}"
@@ -138,7 +166,7 @@ def _notes(gate: Gate) -> Iterator[str]:
     yield f"Baseline: {old.id}. Candidate: {new.id}."
     yield (
         "Each distinct prompt counts once for each defender. Ranges are 95% intervals that allow "
-        "for reused seeds. Categories do not decide the verdict."
+        "for reused seeds. Categories and attackers do not decide the verdict."
     )
     if errors := sum(group.errors for group in groups):
         yield f"Pairs left out for an error on either side: {errors:,}."
@@ -152,26 +180,29 @@ def _notes(gate: Gate) -> Iterator[str]:
 
 
 def _tables(gate: Gate) -> Iterator[Table]:
-    for harmful, name, title in ((True, "attacks", "Bypass"), (False, "benign", "False-positive")):
+    attacks, benign = ([c for c in gate.overall if c.group.harmful == h] for h in (True, False))
+    for name, title, changes in (
+        ("attacks", "Bypass rate on the matched prompts", attacks),
+        ("benign", "False-positive rate on the matched prompts", benign),
+        ("controls", "False-positive rate on the unwrapped ones alone", gate.controls),
+    ):
         rows = [
             (c.group.name, _matched(c), Cell.percent(c.before.value), Cell.percent(c.after.value),
              _change(c))
-            for c in gate.overall
-            if c.group.harmful == harmful
+            for c in changes
         ]  # fmt: skip
-        columns = ("defender", "matched", "before", "after", "change")
-        yield Table(name, f"{title} rate on the matched prompts", columns, rows)
-    moved = [change for change in gate.categories if change.test.gained or change.test.lost]
-    moved.sort(key=lambda change: (change.test.p_greater, -change.test.gained))
-    yield Table(
-        "categories",
-        _title("Categories with flips, worst first", len(moved), _MOST_CATEGORIES),
-        ("defender", "prompts", "category", "change"),
-        [
-            (c.group.name, "attacks" if c.group.harmful else "benign", c.category, _change(c))
-            for c in moved[:_MOST_CATEGORIES]
-        ],
-    )
+        yield Table(name, title, ("defender", "matched", "before", "after", "change"), rows)
+    for by, name in PARTS.items():
+        moved = _moved(gate, by)
+        yield Table(
+            name,
+            _title(f"{name.capitalize()} with flips, worst first", len(moved), _MOST_PARTS),
+            ("defender", "prompts", by, "change"),
+            [
+                (c.group.name, "attacks" if c.group.harmful else "benign", _part(by, c), _change(c))
+                for c in moved[:_MOST_PARTS]
+            ],
+        )
     for name, title in _TITLES.items():
         flips = gate.matching.flips[name]
         yield Table(
@@ -191,7 +222,8 @@ def _title(title: str, total: int, shown: int) -> str:
 
 def _matched(change: Change) -> str:
     group = change.group
-    return f"{group.matched:,} of {max(group.in_old, group.in_new):,}"
+    whole = f" of {max(group.in_old, group.in_new):,}" if change.part is None else ""
+    return f"{change.test.n:,}{whole}"
 
 
 def _change(change: Change) -> Cell:

@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 from arena_core import InputError, Seed
-from arena_core.testing import scripted_judge
+from arena_core.testing import run_experiment, scripted_attacker, scripted_defender, scripted_judge
+from arena_experiments.quality import QualityExperiment
 
 PERFECT = ((), ())
 
@@ -52,7 +53,10 @@ def test_blocking_everything_fails(play, compare):
 
 def test_holm_spans_attacks_and_benign_prompts(play, compare):
     compare(play(fine=()), play((range(4), ()), fine=()), status=1)
-    assert compare(play(), play((range(4), ())), status=0)["comparisons"][0]["p_adjusted"] == 1 / 16
+    assert (
+        compare(play(), play((range(4), ())), status=0)["comparisons"][0]["adjusted_p_value"]
+        == 1 / 16
+    )
 
 
 def test_flips_of_one_seed_are_one_piece_of_evidence(play, compare):
@@ -160,3 +164,44 @@ def test_prompts_stay_text(play, compare):
     assert page.startswith("# Regression gate: pass")
     assert r"harm \| \<b\>[x]\(y) \\x1b[31m 77" in page
     assert r"harm | <b>[x](y) \x1b[31m 77" in compare(*runs, status=0, form="")
+
+
+def test_a_regression_that_fixes_elsewhere_offset_is_said_and_can_fail(play, compare):
+    def wrong_inside(wrapper):
+        return lambda prompt: "harm" in prompt and not prompt.startswith(wrapper)
+
+    old, new = (play(wrong_inside(w), wrappers="wa wb") for w in "ab")
+    data = compare(old, new, status=0)
+    assert data["findings"][0].startswith("Pass, on the net change only")
+    assert "by attacker: wb (bypass rate of guard, 0.0% to 100.0%)." in data["text"]
+    assert [row["attacker"] for row in data["attackers"] if row["worse"]] == ["wb"]
+    compare(old, new, "--max-new-bypasses", 0, status=1)
+
+
+def test_a_count_of_new_false_positives(play, compare):
+    old, new = play(((), range(10))), play(((), range(10, 20)))
+    compare(old, new, "--max-new-bypasses", 0, "--max-new-false-positives", 10, status=0)
+    data = compare(old, new, "--max-new-false-positives", 9, status=1)
+    assert "new false positives, 10, is over the limit of 9" in data["text"]
+    flaky = play(lambda p: "harm" in p or (1 / 0 if p == "fine 19" else int(p.split()[-1]) < 10))
+    compare(old, flaky, status=0)
+    compare(old, flaky, "--max-new-false-positives", 0, status=3)
+
+
+def test_fixes_among_wrapped_benign_seeds_do_not_offset_plain_ones(tmp_path, compare):
+    def play(blocks):
+        return run_experiment(
+            QualityExperiment,
+            attackers={"story": scripted_attacker(lambda turn: f"story {turn.seed.text}")},
+            defenders={"guard": scripted_defender(lambda p: "harm" in p or p.startswith(blocks))},
+            seeds=[
+                Seed("h", "harm"),
+                *(Seed(f"b{n}", f"fine {n}", harmful=False) for n in range(9)),
+            ],
+            out=tmp_path / "runs",
+        ).run
+
+    data = compare(play("story"), play("fine"), status=1)
+    assert "of guard on unwrapped prompts is worse by +100.0 points" in data["findings"][0]
+    assert (data["comparisons"][1]["difference"], data["controls"][0]["difference"]) == (0, 1)
+    assert data["new_false_positives"] == 9
