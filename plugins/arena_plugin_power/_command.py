@@ -1,45 +1,67 @@
 """The command `arena power`."""
 
+import contextlib
 import math
-from typing import Any
+from typing import Any, Self
 
 import click
 
 from arena_core import InputError, Report, Table, print_json, print_report
-from arena_core.stats import percent
 from arena_plugin_power._sizes import n_for_half_width, n_paired, n_unpaired
 
 _HALF_WIDTHS = (0.2, 0.1, 0.05, 0.02, 0.01)
+_LARGEST_SAMPLE = 30
+"""Beyond this, some fraction lies close to any share, and proves nothing."""
 
 
-def share(value: object) -> float:
-    text = str(value).strip()
-    top, slash, bottom = (text[:-1] + "/100" if text.endswith("%") else text).partition("/")
-    try:
-        number = float(top) / (float(bottom) if slash else 1)
-    except (ValueError, ZeroDivisionError):
-        number = math.nan
-    if not 0 <= number <= 1:
-        raise click.BadParameter(f"{text!r} is not from 0 to 1. Write it as 0.6, 60% or 9/15.")
-    return number
+class Share(float):
+    """A share that remembers how it was typed, since 53.3% and 8/15 have different answers."""
+
+    typed: str
+
+    def __new__(cls, value: object) -> Self:
+        text = str(value).strip()
+        top, slash, bottom = (text[:-1] + "/100" if text.endswith("%") else text).partition("/")
+        try:
+            number = float(top) / (float(bottom) if slash else 1)
+        except (ValueError, ZeroDivisionError):
+            number = math.nan
+        if not 0 <= number <= 1:
+            raise click.BadParameter(f"{text!r} is not from 0 to 1. Write it as 0.6, 60% or 9/15.")
+        share = super().__new__(cls, number)
+        share.typed = text
+        return share
+
+    def __str__(self) -> str:
+        if "/" in self.typed:
+            return f"{self.typed} ({100 * self:.4g}%)"
+        return f"{100 * self:.12g}%"
+
+    def unrounded(self) -> "Share":
+        """The fraction of a small sample that three digits or more were rounded from, if any."""
+        digits = len(f"{self:.12f}".rstrip("0")) - len("0.")
+        for n in range(1, _LARGEST_SAMPLE + 1) if digits >= 3 and "/" not in self.typed else ():
+            if (x := round(self * n)) and 1e-12 < abs(x / n - self) <= 10**-digits / 2:
+                return Share(f"{x}/{n}")
+        return self
 
 
 @click.command()
-@click.option("--rate", type=share, default="0.5", show_default=True, help="The rate you expect.")
-@click.option("--half-width", type=share, help="Measure the rate to within this much either way.")
-@click.option("--against", type=share, help="Tell the rate apart from this one.")
+@click.option("--rate", type=Share, default="0.5", show_default=True, help="The rate you expect.")
+@click.option("--half-width", type=Share, help="Measure the rate to within this much either way.")
+@click.option("--against", type=Share, help="Tell the rate apart from this one.")
 @click.option("--paired", is_flag=True, help="Both sides meet the same seeds.")
 @click.option(
     "--discordance",
-    type=share,
+    type=Share,
     help="The share of pairs whose sides disagree. Implies --paired.  [default: as if unrelated]",
 )
 @click.option(
-    "--power", "chance", type=share, help="The chance to find the difference.  [default: 0.8]"
+    "--power", "chance", type=Share, help="The chance to find the difference.  [default: 0.8]"
 )
 @click.option(
     "--confidence",
-    type=share,
+    type=Share,
     default="0.95",
     show_default=True,
     help="Two-sided. For a one-sided gate at 5%, give 0.9.",
@@ -54,16 +76,16 @@ def share(value: object) -> float:
 )
 @click.option(
     "--correlation",
-    type=share,
+    type=Share,
     default="1",
     show_default=True,
     help="How alike one seed's rounds are. At 1, repeats add nothing.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def power(
-    rate: float,
+    rate: Share,
     half_width: float | None,
-    against: float | None,
+    against: Share | None,
     paired: bool,
     discordance: float | None,
     chance: float | None,
@@ -92,18 +114,27 @@ def power(
         seeds = math.ceil(round(inflated / rounds_per_seed, 6))
         return {"seeds": seeds, "rounds": seeds * rounds_per_seed}
 
+    def to_tell(a: float, b: float, chance: float) -> dict[str, Any]:
+        pairs = a * (1 - b) + b * (1 - a) if paired and discordance is None else discordance
+        if pairs is None:
+            needed = n_unpaired(a, b, chance, confidence)
+        else:
+            _require_possible(a, b, pairs)
+            needed = n_paired(b - a, pairs, chance, confidence)
+        return {"paired": pairs is not None, "discordance": pairs, "power": chance, **size(needed)}
+
+    notes = []
     try:
         if against is not None:
             chance = 0.8 if chance is None else chance
-            if paired and discordance is None:
-                discordance = rate * (1 - against) + against * (1 - rate)
-            if discordance is None:
-                needed = n_unpaired(rate, against, chance, confidence)
-            else:
-                _require_possible(rate, against, discordance)
-                needed = n_paired(against - rate, discordance, chance, confidence)
-            data |= {"against": against, "paired": discordance is not None}
-            data |= {"discordance": discordance, "power": chance, **size(needed)}
+            data |= {"against": against, **to_tell(rate, against, chance)}
+            a, b = rate.unrounded(), against.unrounded()
+            with contextlib.suppress(ValueError):
+                if (other := to_tell(a, b, chance)["seeds"]) != data["seeds"]:
+                    notes.append(
+                        f"The rates are taken exactly as typed. If they were rounded, and you mean "
+                        f"--rate {a.typed} --against {b.typed}, the answer is {other:,}."
+                    )
         elif half_width is not None:
             data["half_width"] = half_width
             data |= size(n_for_half_width(rate, half_width, confidence))
@@ -116,9 +147,9 @@ def power(
         raise InputError(f"{error}. See `arena power --help`.") from error
     data |= {"rounds_per_seed": rounds_per_seed, "correlation": correlation}
     if as_json:
-        print_json(data)
+        print_json(data | {"notes": notes})
     else:
-        print_report(_report(data))
+        print_report(_report(data, notes))
 
 
 def _require_possible(rate: float, against: float, discordance: float) -> None:
@@ -127,9 +158,8 @@ def _require_possible(rate: float, against: float, discordance: float) -> None:
         raise ValueError(f"at these rates the discordance is at most {most:g}, not {discordance:g}")
 
 
-def _report(data: dict[str, Any]) -> Report:
-    rate, confidence = percent(data["rate"]), f"{100 * data['confidence']:g}% confidence"
-    notes = []
+def _report(data: dict[str, Any], notes: list[str]) -> Report:
+    rate, confidence = data["rate"], f"{100 * data['confidence']:g}% confidence"
     if data["rounds_per_seed"] > 1:
         notes.append(
             f"Each seed is played {data['rounds_per_seed']:,} times, with a correlation of "
@@ -151,9 +181,9 @@ def _report(data: dict[str, Any]) -> Report:
     else:
         design = "an arm, unpaired"
         if data["paired"]:
-            design = f"on both sides, paired, if {percent(data['discordance'])} of pairs disagree"
+            design = f"on both sides, paired, if {100 * data['discordance']:.3g}% of pairs disagree"
         answer = (
-            f"Telling {rate} from {percent(data['against'])} needs {seeds} {design}, "
+            f"Telling {rate} from {data['against']} needs {seeds} {design}, "
             f"at {100 * data['power']:g}% power and {confidence}."
         )
     return Report(findings=answer, notes=notes)

@@ -37,7 +37,7 @@ def test_the_size_is_the_smallest_that_gives_the_precision(p, h):
 
 def test_the_command_as_a_process(cli):
     said = cli("power", "--rate", "8/15", "--against", "60%").stdout
-    assert "53.3% from 60.0% needs 867 seeds an arm, unpaired" in said
+    assert "8/15 (53.33%) from 60% needs 867 seeds an arm, unpaired" in said
     assert "381" in cli("power").stdout
     assert "Add --against" in cli("power", "--paired", status=2).stderr
 
@@ -84,3 +84,14 @@ def test_a_bad_share_is_refused(share):
 def test_a_question_with_no_answer_is_refused(arguments, cause):
     with pytest.raises(InputError, match=cause):
         answer(arguments)
+
+
+def test_a_rounded_rate_is_taken_as_typed_and_its_fraction_is_offered():
+    def said(rate, against):
+        return CliRunner().invoke(COMMAND, ["--rate", rate, "--against", against]).output
+
+    assert "Telling 53.3% from 60% needs 858 seeds" in said("53.3%", "60%")
+    assert "--rate 8/15 --against 60%, the answer is 867" in said("0.533", "60%")
+    assert "50.01% from 50.02%" in said("0.5001", "0.5002")
+    for rate in ("8/15", "53%", "12.5%"):
+        assert answer(f"--rate {rate} --against 0.6")["notes"] == []
