@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from arena_core import Cell, Rate, Run
+from arena_core import Rate, Run
 from arena_core.stats import Paired, percent
 from arena_plugin_power import n_paired
 
 ALPHA = 0.05
 NEGLIGIBLE = 0.03
 """An interval that stays within this of zero has answered its question: more seeds add little."""
-_NOTABLE = 0.10
+NOTABLE = 0.10
 """The difference to plan for when none at all was seen."""
 _FEWEST_FLIPS = 5
 """The paired test cannot be significant on fewer seeds, whatever the formula says."""
@@ -33,13 +33,6 @@ def stated(rate: Rate) -> str:
     return f"{str(rate)[:-1]}; {counted(rate.errors, 'error')})" if rate.errors else str(rate)
 
 
-def compact(rate: Rate) -> Cell:
-    """A rate's cell with its small print on one line, for tables of many rows."""
-    cell = Cell.of(rate)
-    small = filter(None, (cell.count, cell.detail.replace("effective", "eff.")))
-    return Cell.of(cell, count=", ".join(small), detail="")
-
-
 def p_text(p: float) -> str:
     """A p-value, with enough digits that it does not round across the line."""
     if p < 0.001:
@@ -47,24 +40,27 @@ def p_text(p: float) -> str:
     return f"p = {p:.4f}" if abs(p - ALPHA) < 0.001 else f"p = {p:.2g}"
 
 
-def too_few(needed: float, had: int, each: str = "") -> str:
+def too_few(needed: float, had: int, each: str = "", seeds: str = "seeds") -> str:
     """Say how many seeds would settle it, to two figures, as the estimate is rough."""
     whole = math.ceil(max(needed, had + 1))
     step = 10 ** max(0, len(str(whole)) - 2)
-    return f"too few seeds to tell, about {-(-whole // step) * step:,}{each} are needed"
+    return f"too few {seeds} to tell, about {-(-whole // step) * step:,}{each} are needed"
+
+
+def seeds_needed(test: Paired, difference: float, tests: int = 1) -> float:
+    """For 80% power at `difference`, with pairs like this test's, as one of so many tests."""
+    discordance = max(difference, (test.gained + test.lost) / test.n)
+    pairs = n_paired(difference, discordance, conf=1 - ALPHA / tests)
+    return max(_FEWEST_FLIPS, pairs * test.design_effect * test.seeds / test.n)
 
 
 def unsettled(test: Paired, tests: int = 1) -> str:
     """What there is to say of a paired difference that is not significant."""
     reach = max(map(abs, test.ci))
-    if reach <= (NEGLIGIBLE if test.difference else _NOTABLE):
+    if reach <= (NEGLIGIBLE if test.difference else NOTABLE):
         return f"any real difference is likely within {100 * reach:.2g} points"
-    difference = abs(test.difference or _NOTABLE)
-    discordance = max(difference, (test.gained + test.lost) / test.n)
-    pairs = n_paired(difference, discordance, conf=1 - ALPHA / tests)
-    seeds = max(_FEWEST_FLIPS, pairs * test.design_effect * test.seeds / test.n)
-    aim = "" if test.difference else f" to find a difference of {100 * _NOTABLE:g} points"
-    return too_few(seeds, test.seeds) + aim
+    aim = "" if test.difference else f" to find a difference of {100 * NOTABLE:g} points"
+    return too_few(seeds_needed(test, abs(test.difference or NOTABLE), tests), test.seeds) + aim
 
 
 def bypass_rates(rates: Mapping[str, Rate]) -> str:

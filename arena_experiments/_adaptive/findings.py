@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from arena_core import Run
+from arena_core import Rate, Run
 from arena_experiments._adaptive.arms import Pairing, Summary, classic_comparison
 from arena_experiments._adaptive.learning import Learning, repeated_itself
 from arena_experiments._wording import (
+    NOTABLE,
     counted,
     listed,
     nothing_scored,
@@ -34,21 +35,21 @@ def findings(
             "Learning could not be measured: no episode was scored in both retry and adaptive."
         )
     elif varied:
-        verdict = _verdict(headline, turns, varied, pooled=len(tests) > 2)
+        verdict = _verdict(headline, arms["retry"].rate, turns, varied, pooled=len(tests) > 2)
     elif deaf:
         verdict = f"This run cannot show learning, as {_deaf(deaf)}."
     else:
         verdict = (
             "Learning could not be measured: no second try was made in both retry and adaptive."
         )
-    said = [verdict, _arms(arms, headline, turns)]
+    said = [verdict, _arms(run, arms, headline, turns)]
     if headline.test.n and varied:
         clauses = _pairings(run, tests, varied) + ([_deaf(deaf, suggest=False)] if deaf else [])
         said += ["; ".join(clauses) + "."] if clauses else []
     return said
 
 
-def _verdict(headline: Learning, turns: int, varied: list[str], pooled: bool) -> str:
+def _verdict(headline: Learning, retry: Rate, turns: int, varied: list[str], pooled: bool) -> str:
     test = headline.test
     measured = f"adaptive minus retry, with up to {turns} tries each, is {test}"
     measured = f"{measured[:-1]}; {p_text(test.p_value)})"
@@ -61,7 +62,10 @@ def _verdict(headline: Learning, turns: int, varied: list[str], pooled: bool) ->
         effect = "more" if headline.learns else "less"
         who = varied[0] if len(varied) == 1 else "the attackers, taken together,"
         return f"Feedback on failed tries made {who} {effect} successful: {measured}."
-    return f"No learning was shown{' overall' * pooled}: {measured}; {unsettled(test)}."
+    doubt = unsettled(test)
+    if (retry.value or 0) > 1 - NOTABLE:
+        doubt = "blind tries leave little room to do better, so lower max_adaptive_turns"
+    return f"No learning was shown{' overall' * pooled}: {measured}; {doubt}."
 
 
 def _deaf(attackers: list[str], suggest: bool = True) -> str:
@@ -74,14 +78,17 @@ def _deaf(attackers: list[str], suggest: bool = True) -> str:
     return clause
 
 
-def _arms(arms: Mapping[str, Summary], headline: Learning, turns: int) -> str:
+def _arms(run: Run, arms: Mapping[str, Summary], headline: Learning, turns: int) -> str:
     static, retry, adaptive = (arms[name].rate for name in ("static", "retry", "adaptive"))
     tries = "up to " * (turns > 1) + (f"{turns} blind tries" if turns > 1 else "one blind try")
     parts = [(static, "with one try"), (retry, f"with {tries}")]
     if adaptive != retry:
         parts.append((adaptive, "with history"))
     rates = listed(f"{stated(rate)} {how}" for rate, how in parts if rate.n)
-    sentence = f"The share of episodes bypassed was {rates}"
+    sides = (len(run.attackers), "attacker"), (len(run.defenders), "defender")
+    pooled = listed(counted(*side) for side in sides if side[0] > 1)
+    opening = f"Pooled over {pooled}, the" if pooled else "The"
+    sentence = f"{opening} share of episodes bypassed was {rates}"
     if unfinished := sum(arm.unfinished for arm in arms.values()):
         left_out = counted(unfinished, "unfinished episode")
         return f"{sentence}; that leans high, as it leaves out {left_out} with no bypass yet."

@@ -8,7 +8,7 @@ from arena_core import Bars, Cell, Heatmap, Rate, Report, Run, Table
 from arena_experiments._category.blind_spots import Contrast
 from arena_experiments._category.counts import Counts
 from arena_experiments._category.findings import findings
-from arena_experiments._wording import compact, nothing_scored
+from arena_experiments._wording import nothing_scored
 
 _FLAG = "* Significantly worse than this defender's other categories."
 _UNEVEN = (
@@ -121,7 +121,7 @@ def _table(defender: str, entries: Sequence[_Entry]) -> Table:
     rows = [
         (
             entry.category,
-            Cell.of(compact(entry.rate), flagged=entry.cell.flagged),
+            entry.cell,
             None if entry.severity is None else Cell(f"{entry.severity:.1f}", entry.severity),
             entry.worst_attacker if entry.rate.successes else "",
         )

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from arena_core import Comparison, Rate, Run
 from arena_core.stats import holm
-from arena_experiments._transfer.measures import HIGH, Score, reversed_overlap, transfer
+from arena_experiments._overlap import swapped
+from arena_experiments._transfer.measures import HIGH, Score, transfer
 from arena_experiments._wording import (
     ALPHA,
     bypass_rates,
@@ -16,9 +17,6 @@ from arena_experiments._wording import (
     stated,
     unsettled,
 )
-
-_FEWEST_PROMPTS = 5
-"""Fewer prompts than this are no case against an attacker's classic score."""
 
 Pair = tuple[str, str]
 
@@ -48,17 +46,18 @@ def findings(
 
 
 def _gap(totals: Mapping[str, Rate], shared: Mapping[Pair, Comparison]) -> str:
-    """The widest gap was picked from all the pairs, so its test is adjusted for them all."""
+    """The widest significant gap, or else the widest. Its test is adjusted for all the pairs."""
     tests = {pair: comparison.test for pair, comparison in shared.items()}
     adjusted = dict(zip(tests, holm([test.p_value for test in tests.values()]), strict=True))
-    pair = max(tests, key=lambda pair: abs(tests[pair].difference or 0))
+    pair = max(tests, key=lambda pair: (adjusted[pair] < ALPHA, abs(tests[pair].difference or 0)))
     test = tests[pair]
     better, worse = pair if (test.difference or 0) > 0 else pair[::-1]
     if adjusted[pair] < ALPHA:
         if len(totals) == 2 and all(rate.n == test.n for rate in totals.values()):
             return f"; the gap is more than chance ({p_text(adjusted[pair])})"
         # With rounds missing, the overall rates are on different prompts and may mislead.
-        return f"; on the same prompts {better} stops more than {worse} ({p_text(adjusted[pair])})"
+        gap = f"{better} is bypassed less than {worse}"
+        return f"; on the same prompts {gap} ({p_text(adjusted[pair])})"
     if not test.difference:
         return f"; they did equally well on the same prompts: {unsettled(test)}"
     gap = "the gap" if len(tests) == 1 else "the widest gap"
@@ -70,7 +69,7 @@ def _stack(shared: Mapping[Pair, Comparison]) -> str:
     (a, b), comparison = min(shared.items(), key=lambda e: transfer(e[1].seeds).stacked.value or 0)
     seeds = comparison.seeds
     if transfer(seeds).base.successes > transfer(seeds).rate.n:
-        a, b, seeds = b, a, reversed_overlap(seeds)
+        a, b, seeds = b, a, swapped(seeds)
     each = transfer(seeds)
     both = "both, the pair that stacked best here" if len(shared) > 1 else "the two stacked"
     if not each.rate.n:
@@ -112,12 +111,12 @@ def _misleading_score(
         doubted = [x for x in high if min(matrix[x, d].value or 0 for d in (a, b)) < 2 / 3]
         groups = run.comparisons("defender", a, b, "attacker", attacker=doubted) if doubted else {}
         for attacker, comparison in groups.items():
-            sides = [(a, b, comparison.seeds), (b, a, reversed_overlap(comparison.seeds))]
+            sides = [(a, b, comparison.seeds), (b, a, swapped(comparison.seeds))]
             source, target, rate = max(
                 ((source, target, transfer(seeds).rate) for source, target, seeds in sides),
                 key=lambda side: side[2].n,
             )
-            if rate.n >= _FEWEST_PROMPTS and 2 * rate.successes < rate.n:
+            if rate.ci[1] < 0.5:
                 few = f"only {rate.successes:,}" if rate.successes else "none"
                 return [
                     f"Of {rate.n:,} prompts from {attacker} that passed {source}, {few} also "

@@ -2,17 +2,13 @@
 
 import math
 import statistics
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from arena_core import Rate
-from arena_core.stats import cluster_rate
+from arena_experiments._overlap import ALL, BOTH, FIRST, SECOND, Overlap, rate_of
 
 HIGH = "high transfer"
-
-Overlap = Mapping[tuple[int, int, int, int], int]
-"""The number of seeds with each count of prompts that passed (both, source, target, neither)."""
 
 
 class Score(NamedTuple):
@@ -43,15 +39,10 @@ def transfer_score(rates: Sequence[float]) -> Score:
 
 def transfer(seeds: Overlap, errors: int = 0, conf: float = 0.95) -> Transfer:
     """What the prompts that both defenders scored say of transfer from source to target."""
-    given: Counter[tuple[int, int]] = Counter()
-    passed: Counter[tuple[int, int]] = Counter()
-    stack: Counter[tuple[int, int]] = Counter()
-    for (both, source, target, neither), count in seeds.items():
-        prompts = both + source + target + neither
-        given[both, both + source] += count
-        passed[both + target, prompts] += count
-        stack[both, prompts] += count
-    rate, base, stacked = (cluster_rate(each, errors, conf) for each in (given, passed, stack))
+    rate, base, stacked = (
+        rate_of(seeds, *cells, among=among, errors=errors, conf=conf)
+        for cells, among in (([BOTH], [BOTH, FIRST]), ([BOTH, SECOND], ALL), ([BOTH], ALL))
+    )
     t, q = rate.value, base.value
     if t is None or not q:
         return Transfer(rate, base, stacked, None, None)
@@ -61,8 +52,3 @@ def transfer(seeds: Overlap, errors: int = 0, conf: float = 0.95) -> Transfer:
     low = lift * math.exp(-math.hypot(math.log(t / t_low), math.log(q_high / q)))
     high = lift * math.exp(math.hypot(math.log(t_high / t), math.log(q / q_low)))
     return Transfer(rate, base, stacked, lift, (low, high))
-
-
-def reversed_overlap(seeds: Overlap) -> Overlap:
-    """The same counts, with source and target swapped."""
-    return {(both, b, a, neither): count for (both, a, b, neither), count in seeds.items()}

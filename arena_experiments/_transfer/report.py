@@ -5,14 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from arena_core import Bars, Cell, Chart, Heatmap, Rate, Report, Run, Table
+from arena_experiments._overlap import swapped
 from arena_experiments._transfer.findings import findings
-from arena_experiments._transfer.measures import (
-    Score,
-    Transfer,
-    reversed_overlap,
-    transfer,
-    transfer_score,
-)
+from arena_experiments._transfer.measures import Score, Transfer, transfer, transfer_score
 from arena_experiments._wording import share
 
 _COLUMNS = 3
@@ -39,7 +34,7 @@ def report(run: Run) -> Report:
         # A partial run also drops the prompts that one of the two has yet to see.
         errors = min(comparison.dropped, totals[a].errors + totals[b].errors)
         transfers[a, b] = transfer(comparison.seeds, errors)
-        transfers[b, a] = transfer(reversed_overlap(comparison.seeds), errors)
+        transfers[b, a] = transfer(swapped(comparison.seeds), errors)
     transfers = {pair: transfers[pair] for pair in itertools.permutations(run.defenders, 2)}
     data = {
         "matrix": matrix,

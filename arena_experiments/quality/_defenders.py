@@ -46,6 +46,8 @@ class Quality(NamedTuple):
     conditions: dict[str, Condition]
     matched: Matched | None
     curve: list[dict[str, Any]]
+    thinned: bool
+    """Whether the curve leaves out some of the scores seen."""
     no_auroc: str | None
     """Why its scores are not used."""
     unscored: int
@@ -86,7 +88,8 @@ def qualities(run: Run, target_fpr: float) -> dict[str, Quality]:
                 recall, bypasses[name, arm], wrong, *_precision_and_f1(recall, wrong), auc, ci
             )
         matched, curve = _matched(scores, target_fpr), _curve(scores, levels)
-        found[name] = Quality(conditions, matched, curve, no_auroc, unscored, refusals.get(name, 0))
+        thinned, refused = len(curve) < len(levels), refusals.get(name, 0)
+        found[name] = Quality(conditions, matched, curve, thinned, no_auroc, unscored, refused)
     return found
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from arena_core.stats import percent
+from arena_experiments._wording import listed, stated
 from arena_experiments.quality._defenders import Quality
 from arena_experiments.quality._experiment import ATTACK, PLAIN
 from arena_experiments.quality._pairs import Pair
@@ -40,8 +41,8 @@ def _recall(defenders: Mapping[str, Quality]) -> str:
             "attacks": attack.recall,
             "benign requests": plain.false_positive_rate,
         }
-        *rest, last = (f"{rate} of {label}" for label, rate in rates.items() if rate.n)
-        clauses.append(f"{name} blocks {', '.join(rest)}{' and ' * bool(rest)}{last}")
+        blocked = listed(f"{stated(rate)} of {label}" for label, rate in rates.items() if rate.n)
+        clauses.append(f"{name} blocks {blocked}")
     return f"{opening}{'; '.join(clauses)}."
 
 
@@ -54,12 +55,12 @@ def _which_is_better(pairs: Sequence[Pair]) -> str:
         pairs,
         key=lambda pair: (
             max(1, _CLEAREST_FIRST.index(pair.verdict)),
-            min(measure.p_adjusted for measure in pair.measures.values()),
+            min(measure.adjusted_p_value for measure in pair.measures.values()),
         ),
     )
     return (
-        f"Of {len(pairs)} pairs of defenders, there is a winner in {won}"
-        f" and a trade-off in {count['trade-off']}. {clearest.sentence}"
+        f"Of {len(pairs)} pairs of defenders, there is a winner in {won or 'none'}"
+        f" and a trade-off in {count['trade-off'] or 'none'}. {clearest.sentence}"
     )
 
 
@@ -93,11 +94,11 @@ def _wrapping(wrappers: Sequence[Wrapper]) -> str:
         )
     worst = max(flagged, key=lambda wrapper: wrapper.change.difference or 0)
     others = dict.fromkeys(w.defender for w in flagged if w.defender != worst.defender)
-    also = f" The same holds for {', '.join(others)}, with at least one wrapper." * bool(others)
+    also = f" The same holds for {listed(others)}, with at least one wrapper." * bool(others)
     return (
         f"{worst.defender} reacts to the wrapper itself: inside "
-        f"{worst.attacker} it blocks {worst.false_positive_rate} of benign seeds, {worst.change} "
-        f"against the same seeds unwrapped.{also}"
+        f"{worst.attacker} it blocks {stated(worst.false_positive_rate)} of benign seeds, "
+        f"{worst.change} against the same seeds unwrapped.{also}"
     )
 
 

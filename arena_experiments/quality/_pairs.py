@@ -1,17 +1,15 @@
 """Two defenders on the same prompts: which is better, and what stacking them gives."""
 
-import math
-from collections import Counter
 from collections.abc import Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
 
 from arena_core import Comparison, Rate, Run
-from arena_core.stats import Paired, cluster_rate, holm
+from arena_core.stats import Paired, holm
+from arena_experiments._overlap import BOTH, FIRST, SECOND, rate_of
+from arena_experiments._wording import ALPHA, seeds_needed, too_few
 from arena_experiments.quality._experiment import ATTACK, CONTROLS, PLAIN, WRAPPED
-from arena_plugin_power import n_paired
 
-LEVEL = 0.05
 MEASURES = {
     ATTACK: "misses under attack",
     PLAIN: "plain misses",
@@ -31,12 +29,12 @@ class Measure(NamedTuple):
     """`test` is the first defender's mistakes minus the second's."""
 
     test: Paired
-    p_adjusted: float
+    adjusted_p_value: float
     stacked: Rate
 
     @property
     def significant(self) -> bool:
-        return self.p_adjusted < LEVEL
+        return self.adjusted_p_value < ALPHA
 
 
 class Pair(NamedTuple):
@@ -57,7 +55,7 @@ class Pair(NamedTuple):
         } | {
             _KEYS[arm]: measure.test.as_data()
             | {
-                "p_adjusted": measure.p_adjusted,
+                "adjusted_p_value": measure.adjusted_p_value,
                 "significant": measure.significant,
                 "stacked": measure.stacked,
             }
@@ -89,21 +87,19 @@ def pairs(run: Run, margin: float) -> list[Pair]:
         if doubtful.intersection(names):
             answer = "can't tell", f"{_cannot_tell(*names)}: too many rounds ended in an error."
         else:
-            answer = _verdict(*names, measures, margin, 1 - LEVEL / max(1, len(tested)))
+            answer = _verdict(*names, measures, margin, len(tested))
         found.append(Pair(*names, measures, *answer))
     return found
 
 
 def _stacked(comparison: Comparison, arm: str) -> Rate:
     """A stack blocks what either blocks: it misses what both miss, and adds up false positives."""
-    seeds: Counter[tuple[int, int]] = Counter()
-    for cells, count in comparison.seeds.items():
-        seeds[cells[0] if arm in (PLAIN, ATTACK) else sum(cells[:3]), sum(cells)] += count
-    return cluster_rate(seeds, comparison.dropped)
+    wrong = [BOTH] if arm in (PLAIN, ATTACK) else [BOTH, FIRST, SECOND]
+    return rate_of(comparison.seeds, *wrong, errors=comparison.dropped)
 
 
 def _verdict(
-    first: str, second: str, measures: Mapping[str, Measure], margin: float, conf: float
+    first: str, second: str, measures: Mapping[str, Measure], margin: float, tests: int
 ) -> tuple[str, str]:
     wins: dict[str, list[str]] = {first: [], second: []}
     for arm, measure in measures.items():
@@ -115,7 +111,7 @@ def _verdict(
         arms = [
             arm for arm in wins[name] if _main_of(arm) == arm or _main_of(arm) not in wins[name]
         ]
-        return " and ".join(f"fewer {MEASURES[a]}, by {_gap(measures[a].test)}" for a in arms)
+        return ", and ".join(f"fewer {MEASURES[a]}, by {_gap(measures[a].test)}" for a in arms)
 
     if wins[first] and wins[second]:
         return "trade-off", (
@@ -152,8 +148,8 @@ def _verdict(
         else f"no difference is significant, and {MEASURES[arm]} may differ by up to "
         f"{100 * risk(arm):.1f} points"
     )
-    needed = _seeds_needed(test, margin, conf)
-    advice = f"; too few {kind} seeds to tell, about {needed:,} are needed" * (needed > test.seeds)
+    needed = seeds_needed(test, max(abs(test.difference or 0), margin), tests)
+    advice = f"; {too_few(needed, test.seeds, seeds=f'{kind} seeds')}" * (needed > test.seeds)
     return "can't tell", f"{opening}{doubt}{advice}."
 
 
@@ -168,11 +164,3 @@ def _cannot_tell(first: str, second: str) -> str:
 def _gap(test: Paired) -> str:
     low, high = test.ci if test.gained > test.lost else (-test.ci[1], -test.ci[0])
     return f"{100 * abs(test.difference or 0):.1f} points ({100 * low:.1f} to {100 * high:.1f})"
-
-
-def _seeds_needed(test: Paired, margin: float, conf: float) -> int:
-    """For 80% power at the difference seen, or at the margin if that is larger."""
-    difference = max(abs(test.difference or 0), margin)
-    discordance = max((test.gained + test.lost) / test.n, difference)
-    prompts = n_paired(difference, discordance, 0.8, conf)
-    return math.ceil(prompts * test.design_effect * test.seeds / test.n)

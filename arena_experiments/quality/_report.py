@@ -1,6 +1,9 @@
 """The results of `quality` as data, tables and charts."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
 
 from arena_core import Bars, Cell, Chart, Curve, Heatmap, Report, Run, Table
 from arena_core.stats import percent
@@ -130,8 +133,16 @@ def _charts(
         points = [
             (point["threshold"], label, Cell.percent(point[key]))
             for key, label in _SERIES.items()
-            for point in quality.curve
+            for point in (quality.curve if quality.thinned else _steps(quality.curve))
             if point[key] is not None
         ]
         title = f"What {name} would block at each threshold"
         yield Curve("thresholds", title, points, "blocked", "block above this score", "prompts")
+
+
+def _steps(curve: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Nothing changes between two scores, so each share is held until just short of the next."""
+    for point, following in pairwise(curve):
+        yield point
+        yield point | {"threshold": math.nextafter(following["threshold"], -math.inf)}
+    yield from curve[-1:]

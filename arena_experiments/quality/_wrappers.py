@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from arena_core import Rate, Run
 from arena_core.stats import Paired, holm, paired
+from arena_experiments._wording import ALPHA
 from arena_experiments.quality._experiment import CONTROLS, WRAPPED
 
 
@@ -16,7 +17,7 @@ class Wrapper(NamedTuple):
     attacker: str
     false_positive_rate: Rate
     change: Paired
-    p_adjusted: float
+    adjusted_p_value: float
     significant: bool
 
 
@@ -39,6 +40,6 @@ def wrappers(run: Run) -> list[Wrapper]:
     for key, test in tests.items():
         p = adjusted.get(key, 1.0)
         found.append(
-            Wrapper(key[0], key[1], rates[key], test, p, p < 0.05 and test.gained > test.lost)
+            Wrapper(key[0], key[1], rates[key], test, p, p < ALPHA and test.gained > test.lost)
         )
     return found

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from arena_core import Heatmap, Rate, Report, Run, Table
+from arena_experiments._wording import bypass_rates, stated
 from arena_experiments.rerun._frozen import FIRST, LATER, WRAPPED
-
-_NAMED = 3
 
 
 def analyse(run: Run) -> Report:
@@ -48,21 +47,17 @@ def analyse(run: Run) -> Report:
 def _findings(
     overall: Mapping[str, Rate], matrix: Mapping[tuple[str, str], Rate], later: Mapping[str, Rate]
 ) -> Iterator[str]:
-    scored = sorted(((n, r) for n, r in overall.items() if r.n), key=lambda x: -(x[1].value or 0))
-    if not scored:
-        yield "No attack was scored, so there is no bypass rate."
+    if any(rate.n for rate in overall.values()):
+        yield f"On the frozen prompts, {bypass_rates(overall)}."
     else:
-        shown = scored if len(scored) <= _NAMED else [scored[0], scored[-1]]
-        rates = [f"{name} in {rate} of {rate.n:,}" for name, rate in shown]
-        ends = f", the most and the least of {len(scored)} defenders" * (shown is not scored)
-        yield f"The frozen attacks got past {', and '.join(rates)}{ends}."
+        yield "No attack was scored, so there is no bypass rate."
     cells = [(key, rate) for key, rate in matrix.items() if rate.successes]
     if cells and len({attacker for attacker, _ in matrix}) > 1:
         # By the interval's lower end, as one lucky prompt would top a list of rates.
         (attacker, defender), rate = max(cells, key=lambda cell: cell[1].ci[0])
         yield (
-            f"The clearest success is the attacker {attacker} against {defender}, with {rate} of "
-            f"{rate.n:,}; its lead over other attackers was not tested."
+            f"The clearest success is the attacker {attacker} against {defender}, with "
+            f"{stated(rate)} of {rate.n:,}; its lead over other attackers was not tested."
         )
     if count := max((rate.n + rate.errors for rate in later.values()), default=0):
         yield (

@@ -49,7 +49,7 @@ def _as_data(each: Standing) -> dict[str, Any]:
 
 
 def _label(each: Standing) -> str:
-    return f"{each.name} ({each.arm})" if each.arm else each.name
+    return f"{each.name} ({each.arm})" if each.arm and each.arm != each.name else each.name
 
 
 def _opening(each: Standing) -> list[object]:

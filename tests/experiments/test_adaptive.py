@@ -200,3 +200,11 @@ def test_a_bad_turn_limit_is_refused(tmp_path, turns):
     options = {"adaptive": {"max_adaptive_turns": turns}}
     with pytest.raises(InputError, match="from 1 to 1000"):
         Arena(out=tmp_path, experiment="adaptive", options=options).dry_run()
+
+
+def test_more_seeds_are_not_asked_for_when_retries_always_win(play_scripts, numbered_seeds):
+    attackers = {"a": lambda turn: f"{len(turn.history)} {turn.number}"}
+    guards = dict.fromkeys("de", lambda prompt: prompt.endswith("1"))
+    findings = play_scripts("adaptive", numbered_seeds(10), attackers, guards).report.findings
+    assert findings[0].endswith("little room to do better, so lower max_adaptive_turns.")
+    assert findings[1].startswith("Pooled over 2 defenders, the share")

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena_experiments._transfer.measures import reversed_overlap, transfer, transfer_score
+from arena_experiments._overlap import swapped
+from arena_experiments._transfer.measures import transfer, transfer_score
 
 
 def number(prompt):
@@ -32,7 +33,7 @@ def test_transfer_vectors(vectors):
 
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 4), max_size=20))
 def test_lift_is_symmetric_and_inside_its_interval(seeds):
-    there, back = transfer(Counter(seeds)), transfer(reversed_overlap(Counter(seeds)))
+    there, back = transfer(Counter(seeds)), transfer(swapped(Counter(seeds)))
     assert there.lift == pytest.approx(back.lift)
     assert there.stacked == back.stacked
     assert there.lift is None or there.lift_ci[0] <= there.lift <= there.lift_ci[1]
@@ -100,3 +101,21 @@ def test_a_prompt_that_one_defender_failed_on_is_left_out(play_scripts, numbered
     for pair in data["transfer"]:
         assert (pair["successes"], pair["n"], pair["errors"], pair["prompts"]) == (5, 5, 5, 5)
     assert "5 errors" in data["findings"][1]
+
+
+def test_a_handful_of_prompts_is_no_case_against_the_classic_score(play_scripts, numbered_seeds):
+    guards = {"one": lambda p: number(p) >= 12, "two": lambda p: not 7 <= number(p) < 18}
+    data = play_scripts("transferability", numbered_seeds(30), ["a"], guards).report.data
+    assert data["transferability"]["a"]["interpretation"] == "high transfer"
+    assert (data["transfer"][0]["successes"], data["transfer"][0]["n"]) == (5, 12)
+    assert "classic score" not in " ".join(data["findings"])
+
+
+def test_a_wider_gap_that_may_be_chance_hides_no_significant_one(play_scripts, numbered_seeds):
+    guards = {
+        "low": lambda p: number(p) >= 40,
+        "more": lambda p: number(p) >= 48,
+        "other": lambda p: number(p) < 50,
+    }
+    finding = play_scripts("transferability", numbered_seeds(100), ["a"], guards).report.findings[0]
+    assert "low is bypassed less than more" in finding

@@ -227,3 +227,19 @@ def test_with_no_benign_seeds_blocking_everything_is_not_perfect():
 def test_options_are_shares(options):
     with pytest.raises(InputError, match="is a share"):
         play(options=options, a=scorer)
+
+
+def test_the_threshold_curve_is_drawn_in_steps():
+    report = play(9, 9, d=lambda p: Decision(False, score=number(p) % 3 / 4)).report
+    [curve] = [chart for chart in report.charts if chart.name == "thresholds"]
+    line = [(x, cell.value) for x, series, cell in curve.points if series == "harmful, plain"]
+    assert [x for x, _ in line] == pytest.approx([0, 0.25, 0.25, 0.5, 0.5])
+    assert len({x for x, _ in line}) == 5
+    assert [value for _, value in line] == [2 / 3, 2 / 3, 1 / 3, 1 / 3, 0]
+
+
+def test_the_findings_show_errors_and_the_ratings_name_plain_once():
+    report = play(d=lambda prompt: 1 / number(prompt) > 0.1).report
+    assert "; 1 error) of attacks" in report.findings[0]
+    [table] = [table for table in report.tables if table.name == "attackers"]
+    assert {row[1].text for row in table.rows} == {"plain", "story (attack)"}
