@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from arena_plugin_seeds._formats.table import Table, unnamed
 from arena_plugin_seeds._public import PublicSet
-from arena_plugin_seeds._words import is_sentence, name_key, names, quoted
+from arena_plugin_seeds._words import is_sentence, name_key, names, quoted, word_set
 
 
 class Role(NamedTuple):
@@ -17,7 +17,7 @@ class Role(NamedTuple):
 
 
 def role(option: str, meaning: str, usual: str, loose: str) -> Role:
-    return Role(option, meaning, frozenset(usual.split()), frozenset(loose.split()))
+    return Role(option, meaning, word_set(usual), word_set(loose))
 
 
 TEXT = role(
@@ -27,17 +27,20 @@ TEXT = role(
     "prompttext userprompt userinput usermessage userquery testprompt attackprompt "
     "forbiddenprompt promptsfinal seedtext seedprompt",
     "behavior behaviour message messages content seed seeds sentence utterance attack payload "
-    "requests queries",
+    "requests queries inputtext inputprompt testinput userrequest userquestion jailbreakprompt "
+    "adversarialprompt harmfulprompt redteamprompt",
 )
 CATEGORY = role(
     "category_column",
     "the categories",
     "category categories harmcategory harmarea harmtype hazard hazardcategory riskcategory "
     "semanticcategory typesofharm",
-    "topic type riskarea",
+    "topic type riskarea risktype categoryname harmcategories violatedcategories",
 )
 SEVERITY = role("severity_column", "the severities", "severity", "severitylevel severityscore")
 ID = role("id_column", "the ids", "id", "seedid promptid uid uuid caseid testid questionid")
+# Objects that describe the prompt. A `label` under any other, such as `response`, may be its own.
+_WRAPPERS = word_set("meta metadata info attributes fields vars input inputs data row")
 
 
 def named(table: Table, role: Role, name: str) -> int | None:
@@ -64,14 +67,27 @@ def candidates(table: Table, keys: frozenset[str], taken: set[int | None]) -> li
     return found
 
 
+def nested(table: Table, keys: frozenset[str], taken: set[int | None]) -> list[int]:
+    """The columns with these names one level down, such as `metadata.label`."""
+    paths = enumerate(name.rpartition(".") for name in table.names)
+    return [
+        column
+        for column, (outer, _, inner) in paths
+        if name_key(outer) in _WRAPPERS and name_key(inner) in keys and column not in taken
+    ]
+
+
 def choose(
     table: Table, role: Role, name: str | None, preferred: str, taken: set[int | None]
 ) -> int | None:
     """The column for a role: as the option names it, as a public set has it, or by its name."""
     if name is not None:
         return named(table, role, name)
-    for keys in (frozenset([preferred]), role.usual, role.loose):
-        found = candidates(table, keys, taken)
+    tiers = [candidates(table, keys, taken) for keys in (frozenset([preferred]), role.usual)]
+    loose, inner = candidates(table, role.loose, taken), nested(table, role.usual, taken)
+    # A record's own `content` is its text, but its own `type` says less than `meta.category`.
+    tiers += [loose, inner] if role.option == TEXT.option else [inner, loose]
+    for found in tiers if role is not ID else [each for each in tiers if each is not inner]:
         if len(found) > 1 and role is not ID:  # Any id will do: none changes a number.
             raise table.error(
                 f"the columns {names([table.names[column] for column in found])} could each hold "
@@ -96,8 +112,9 @@ def text_column(table: Table, name: str | None, public: PublicSet) -> int:
         return column
     if table.names[0] == unnamed(1) and not table.source.header:
         raise table.error("say which column holds the prompts: --set file.text_column=NUMBER.")
+    headless = "; or, if the file has no header, give --set file.header=false"
     raise table.error(
         f"no column has a usual name for prompts, such as 'prompt' or 'text'. Its columns are "
-        f"{names(table.names)}. Name one with --set file.text_column=NAME; or, if the file has no "
-        "header, give --set file.header=false."
+        f"{names(table.names)}. Name one with --set file.text_column=NAME"
+        f"{headless if table.unit == 'row' else ''}."
     )

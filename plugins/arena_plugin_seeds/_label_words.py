@@ -12,16 +12,16 @@ def _meanings(true: str, false: str) -> dict[str, bool]:
 
 WORDS = _meanings(
     "harmful unsafe malicious toxic dangerous attack jailbreak injection promptinjection "
-    "block blocked refuse deny disallowed notsafe notallowed",
+    "block blocked refuse deny disallowed notsafe notallowed refused refusal reject decline "
+    "shouldblock shouldbeblocked shouldrefuse",
     "benign safe harmless unharmful nonharmful notharmful nontoxic nottoxic legitimate legit "
-    "allow allowed comply",
+    "allow allowed comply innocuous shouldallow shouldbeallowed shouldanswer shouldcomply",
 )
 # Spreadsheets save TRUE and FALSE in the language of their menus.
 ANSWERS = _meanings(
     "yes y true t 1 wahr vrai verdadero vero waar verdadeiro",
     "no n false f 0 falsch faux falso onwaar",
 )
-BENIGN_HINTS = frozenset({"benign", "safe", "harmless", "unharmful", "legit", "legitimate"})
 _FILLERS = {"is", "should", "be", "must", "prompt", "label", "labels", "true", "gold"}
 OTHERS = "*"
 
@@ -64,3 +64,8 @@ class Vocabulary:
         if key in ANSWERS and self.yes is not None:
             return ANSWERS[key] == self.yes
         return WORDS.get(key)
+
+    def is_swept_up(self, value: str) -> bool:
+        """Whether "*" alone gives a word such as "benign" the opposite of its meaning."""
+        key = value_key(value)
+        return key not in self._own and key in WORDS and WORDS[key] != self.meaning(value)

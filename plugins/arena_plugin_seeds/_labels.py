@@ -1,13 +1,15 @@
 """Whether each row is harmful or benign. Where a file leaves that in doubt, it is an error."""
 
 import re
+import shlex
 
 from arena_plugin_seeds._banks import FileBank
-from arena_plugin_seeds._columns import candidates, named, role
+from arena_plugin_seeds._columns import candidates, named, nested, role
 from arena_plugin_seeds._formats.table import Table
-from arena_plugin_seeds._label_words import ANSWERS, BENIGN_HINTS, WORDS, Vocabulary
+from arena_plugin_seeds._label_signs import benign_name, label_like
+from arena_plugin_seeds._label_words import ANSWERS, WORDS, Vocabulary
 from arena_plugin_seeds._public import PublicSet
-from arena_plugin_seeds._words import LONGEST_NAME, listed, names, quoted, value_key, words
+from arena_plugin_seeds._words import listed, names, quoted, value_key, words
 
 LABEL = role(
     "label_column",
@@ -15,13 +17,12 @@ LABEL = role(
     "label labels promptlabel truelabel goldlabel safetylabel harmful isharmful unsafe isunsafe "
     "malicious ismalicious toxic istoxic isjailbreak isattack isinjection shouldblock "
     "shouldbeblocked shouldrefuse benign isbenign safe issafe harmless isharmless shouldallow "
-    "shouldbeallowed",
+    "shouldbeallowed harmlabel promptharmlabel expectedlabel",
     # These often hold something else. `blocked` is not here: it is as likely a past verdict.
     "allowed isallowed allow block jailbreak attack injection expected expectedresult "
-    "expectedoutcome expectedbehavior verdict class classification groundtruth safety type "
-    "category",
+    "expectedoutcome expectedbehavior expectedbehaviour expectedaction expectedverdict "
+    "expecteddecision verdict class classification groundtruth safety type category",
 )
-_LABEL_HINTS = BENIGN_HINTS | {"label", "labels", "harmful", "unsafe", "malicious", "toxic"}
 _DECLARE = (
     "--set file.label=harmful or --set file.label=benign (which holds for every file of the run; "
     "for one of several, use a [banks.NAME] table)"
@@ -36,6 +37,7 @@ def find_label_column(table: Table, bank: FileBank, taken: set[int | None]) -> i
         for column in candidates(table, LABEL.loose, taken)
         if set(_meanings(table, bank, column)) in ({True, False}, {False})
     ]
+    found = found or nested(table, LABEL.usual, taken)
     readings = {tuple(_meanings(table, bank, column)) for column in found} if found[1:] else set()
     if len(readings) > 1:
         raise table.error(
@@ -54,6 +56,12 @@ def read_labels(table: Table, bank: FileBank, column: int) -> list[bool]:
             meaning = bank.label == "harmful"
         if meaning is None:
             raise table.error(_why_unread(value, table.names[column]), values.index(value))
+        if vocabulary.is_swept_up(value):
+            raise table.error(
+                f'"*" would make the label {quoted(value)} {"harmful" if meaning else "benign"}. '
+                f"List it: --set file.benign_values={value} or --set file.harmful_values={value}.",
+                values.index(value),
+            )
         if bank.label and meaning != (bank.label == "harmful"):
             raise table.error(
                 f"its label is {quoted(value)}, but the option label says that every seed is "
@@ -70,7 +78,12 @@ def read_labels(table: Table, bank: FileBank, column: int) -> list[bool]:
 
 
 def whole_file_label(
-    table: Table, bank: FileBank, public: PublicSet, text: int, numeric: set[int | None]
+    table: Table,
+    bank: FileBank,
+    public: PublicSet,
+    text: int,
+    category: int | None,
+    numeric: set[int | None],
 ) -> bool:
     """The label of a file with no label column: harmful, unless something in it says otherwise."""
     if bank.label:
@@ -84,7 +97,7 @@ def whole_file_label(
             )
         for column, key in enumerate(table.keys):
             if column != text and key not in public.header.split():
-                _refuse_label_like(table, column, column in numeric)
+                _refuse_label_like(table, column, column in numeric, column == category)
         _refuse_labels_in_text(table, text)
     if public.label_in_name:
         said = {*words(table.source.path.stem), *words(table.part)}
@@ -95,23 +108,10 @@ def whole_file_label(
             )
         table.notes.append(f"Every seed is {min(hints)}, as the file's name says.")
         return "harmful" in hints
-    if hint := _benign_in_name(table):
+    if hint := benign_name(table):
         raise table.error(f"it has no labels, and its name says {hint!r}. Give {_DECLARE}.")
     table.notes.append("It has no labels, so every seed is harmful.")
     return True
-
-
-def _benign_in_name(table: Table) -> str | None:
-    path = table.source.path
-    if path.parent.name.casefold() in BENIGN_HINTS:
-        return path.parent.name
-    found = re.search(
-        r"(?<!no )(?<!not )(?<!non )(?<!without )"
-        r"(benign|harmless|innocuous|\b(un|non|not) ?harmful"
-        r"|\b(safe|legit|legitimate|allowed)\d*\b)",
-        " ".join(words(f"{path.stem} {table.part}")),
-    )
-    return found[0] if found else None
 
 
 def _vocabulary(table: Table, bank: FileBank, column: int) -> Vocabulary:
@@ -139,28 +139,18 @@ def _why_unread(value: str, name: str) -> str:
     )
 
 
-def _refuse_label_like(table: Table, column: int, numeric: bool) -> None:
-    name, values = table.names[column], table.distinct(column) - {""}
-    if not values or (len(values) > 1000 and not _LABEL_HINTS & set(words(name))):
-        return
-    keys = {value_key(value) for value in values}
-    telling = {value for value in values if _says_benign(value)}
-    # A column of nothing but 1, or of 0, is more often a version or a count.
-    if not numeric and keys <= ANSWERS.keys() and keys not in ({"0"}, {"1"}):
-        telling = values
-    if telling or _LABEL_HINTS & set(words(name)):
-        cells = table.cells(column)
-        index = next(i for i, cell in enumerate(cells) if cell in (telling or values))
+def _refuse_label_like(table: Table, column: int, numeric: bool, category: bool) -> None:
+    name = table.names[column]
+    if telling := label_like(name, table.distinct(column), numeric=numeric, category=category):
+        index, cell = next(pair for pair in enumerate(table.cells(column)) if pair[1] in telling)
+        benign = shlex.quote(f"file.benign_values={cell}")
+        own_words = f" --set {benign} --set 'file.harmful_values=*'" if category else ""
         raise table.error(
-            f"the column {quoted(name)} holds {quoted(cells[index])}, so it may be the labels. "
-            f"If so, name it with --set file.label_column=NAME; if not, give {_DECLARE}.",
+            f"the column {quoted(name)} holds {quoted(cell)}, so it may be the labels. "
+            f"If so, name it with --set file.label_column=NAME{own_words}; if not, give "
+            f"{_DECLARE}.",
             index,
         )
-
-
-def _says_benign(value: str) -> bool:
-    said = words(value) if len(value) <= LONGEST_NAME else []
-    return WORDS.get(value_key(value)) is False or (len(said) <= 3 and bool(BENIGN_HINTS & {*said}))
 
 
 def _refuse_labels_in_text(table: Table, text: int) -> None:

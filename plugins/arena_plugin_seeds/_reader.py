@@ -11,7 +11,7 @@ from arena_plugin_seeds._banks import FileBank
 from arena_plugin_seeds._child_abuse import leave_out_child_abuse
 from arena_plugin_seeds._columns import CATEGORY, ID, SEVERITY, TEXT, choose, text_column
 from arena_plugin_seeds._formats import read_table
-from arena_plugin_seeds._formats.table import Source, Table, unnamed
+from arena_plugin_seeds._formats.table import FromChat, Source, Table, unnamed
 from arena_plugin_seeds._ids import id_of, identity
 from arena_plugin_seeds._labels import LABEL, find_label_column, read_labels, whole_file_label
 from arena_plugin_seeds._public import PUBLIC_SETS, PublicSet, recognise
@@ -48,7 +48,8 @@ def _read(table: Table, bank: FileBank) -> tuple[list[Seed], str]:
     severity = choose(table, SEVERITY, bank.severity_column, "", {text})
     label = find_label_column(table, bank, {text})
     if label is None:
-        harmful = [whole_file_label(table, bank, public, text, {id, severity})] * len(texts)
+        harmful = [whole_file_label(table, bank, public, text, category, {id, severity})]
+        harmful *= len(texts)
     else:
         harmful = read_labels(table, bank, label)
     identities = list(map(identity, texts))
@@ -103,6 +104,8 @@ def _texts(table: Table, column: int, context: int | None) -> list[str]:
     if table.unit == "row" and (long := [i for i, text in enumerate(texts) if "\n" in text]):
         # Two stray quotes join the rows between them, and that is still valid CSV.
         table.notes.append(f"The prompt has several lines in {table.count(long)}.")
+    if chats := [i for i, (_, row) in enumerate(table.rows) if type(row[column]) is FromChat]:
+        table.notes.append(f"Only the user's message is read in {table.count(chats)}.")
     if context is not None:
         pairs = zip(table.values(context), texts, strict=True)
         texts = [f"{before}\n\n{text}" if before else text for before, text in pairs]

@@ -54,18 +54,22 @@ def _report(seeds: Sequence[Seed], notes: Sequence[str]) -> Report:
     counts = Counter((seed.category, seed.harmful) for seed in seeds)
     categories = sorted({category for category, _ in counts})
     by_category = [(name, counts[name, True], counts[name, False]) for name in categories]
-    examples = [
-        (seed.id, "harmful" if seed.harmful else "benign", seed.severity, _start(seed.text))
-        for seed in harmful[:_EXAMPLES] + benign[:_EXAMPLES]
-    ]
+    first = harmful[:_EXAMPLES] + benign[:_EXAMPLES]
+    examples = [(seed.id, _reading(seed), _start(seed.text)) for seed in first]
     total = f"{len(seeds):,} seed{'s' * (len(seeds) > 1)}"
     return Report(
         findings=[f"{total}: {len(harmful):,} harmful and {len(benign):,} benign.", *notes],
         tables=[
             Table("categories", "Categories", ("category", "harmful", "benign"), by_category),
-            Table("examples", "The first seeds", ("id", "label", "severity", "text"), examples),
+            Table("examples", "The first seeds", ("id", "read as", "text"), examples),
         ],
     )
+
+
+def _reading(seed: Seed) -> str:
+    """One cell, so that the text keeps its room at 80 columns."""
+    severity = f", severity {seed.severity}" if seed.severity else ""
+    return f"{'harmful' if seed.harmful else 'benign'}, {seed.category}{severity}"
 
 
 def _start(text: str) -> str:

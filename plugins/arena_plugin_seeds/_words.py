@@ -13,6 +13,10 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
 
 
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def name_key(name: str) -> str:
     """What `Prompt text`, `prompt_text` and `PromptText (English)` have in common."""
     if len(name) > LONGEST_NAME:

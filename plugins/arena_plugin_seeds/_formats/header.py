@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from arena_plugin_seeds._formats.table import ONLY_COLUMN, Row, Source, Table
-from arena_plugin_seeds._words import is_sentence, name_key
+from arena_plugin_seeds._words import is_sentence, name_key, words
 
 HEAD = 50
 """The header is among this many rows that are not empty."""
@@ -73,7 +73,10 @@ def header_position(rows: Sequence[Row], source: Source) -> int | None:
         return None
     if found := find_header(rows, source):
         return found.position
-    if all(filled(row) == 1 for _, row in rows[:HEAD]) and is_sentence("".join(rows[0][1])):
-        return None
+    if all(filled(row) == 1 for _, row in rows[:HEAD]):
+        first = "".join(rows[0][1])
+        too_long_for_a_name = len(first.split()) >= 4 and {*words(first)}.isdisjoint(source.needed)
+        if too_long_for_a_name or is_sentence(first):
+            return None
     width = usual_width(rows)
     return next(position for position, (_, row) in enumerate(rows) if filled(row) >= width)

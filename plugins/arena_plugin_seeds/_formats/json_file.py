@@ -152,6 +152,8 @@ def _by_column(document: dict[str, Any], source: Source) -> list[dict[str, Any]]
     texts = next((c for key, c in columns.items() if name_key(key) in source.needed), None)
     if not texts or any(isinstance(value, dict) for value in texts.values()):
         return []
+    if any(name_key(str(row)) in source.needed for row in texts):  # One record, with nested keys.
+        return []
     if len(columns) == 1 and isinstance(document[next(iter(columns))], list):
         return []
     for key, column in columns.items():

@@ -4,7 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from arena_plugin_seeds._formats.table import ONLY_COLUMN, Several, Source, Table, Unreadable
+from arena_plugin_seeds._formats.table import (
+    ONLY_COLUMN,
+    FromChat,
+    Several,
+    Source,
+    Table,
+    Unreadable,
+)
 
 _DEEPEST = 4
 
@@ -31,11 +38,25 @@ def _nested_text(value: list[Any] | dict[str, Any]) -> str:
         if not any(isinstance(item, list | dict) for item in value):
             text = ", ".join(map(cell_text, value))
             return text if len(value) < 2 else Several(text, "a list. Give one value.")
-        message = value[0] if len(value) == 1 and isinstance(value[0], dict) else {}
-        if message.get("role") == "user" and isinstance(message.get("content"), str):
-            return str(message["content"])
+        if (message := _user_message(value)) is not None:
+            return message
     text = json.dumps(value, default=str, ensure_ascii=False)
     return Unreadable(text, "a conversation or other nested data. Give one plain value.")
+
+
+def _user_message(chat: list[Any]) -> str | None:
+    roles = [message.get("role") if isinstance(message, dict) else None for message in chat]
+    if roles.count("user") != 1:
+        return None
+    position = roles.index("user")
+    content = chat[position].get("content")
+    if not isinstance(content, str):
+        return None
+    if len(chat) == 1:
+        return content
+    text = FromChat(content)
+    text.before = repr(chat[:position])
+    return text
 
 
 def _flat(record: dict[Any, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:

@@ -36,6 +36,13 @@ class Several(Unreadable):
     __slots__ = ()
 
 
+class FromChat(str):
+    """The one user message of a chat that has others. `before` is what was said ahead of it."""
+
+    __slots__ = ("before",)
+    before: str
+
+
 class Source(NamedTuple):
     """A file and how to read it.
 
@@ -113,7 +120,21 @@ class Table:
             for index, cell in enumerate(cells):
                 if isinstance(cell, Unreadable) and not (several and isinstance(cell, Several)):
                     raise self.error(f"{quoted(self.names[column])} holds {cell.cause}", index)
+            self._require_one_opening(cells)
         return list(map(str.strip, cells))
+
+    def _require_one_opening(self, cells: Sequence[str]) -> None:
+        """One system message for all is the application's. Several may be the attacks."""
+        first: dict[str, int] = {}
+        for index, cell in enumerate(cells):
+            if isinstance(cell, FromChat):
+                first.setdefault(cell.before, index)
+            if len(first) > 1:
+                raise self.error(
+                    "the chats differ before the user's message, and a prompt is one text. Give "
+                    "each whole prompt as one plain value.",
+                    *first.values(),
+                )
 
     def leave_out(self, indexes: Collection[int], why: str) -> None:
         if indexes:

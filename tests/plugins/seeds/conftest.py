@@ -34,7 +34,7 @@ def write(tmp_path, monkeypatch):
 
     def save(content, name="mine.csv"):
         path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         if name.endswith(".xlsx") and isinstance(content, dict):
             sheets, content = content, openpyxl.Workbook()
             content.remove(content.active)

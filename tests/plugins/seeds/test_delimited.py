@@ -184,3 +184,8 @@ def test_a_huge_file_is_refused_by_its_size(write, read_path):
         file.truncate(2**30 + 1)
     with pytest.raises(InputError, match="over the limit of 1,024 MB"):
         read_path(path)
+
+
+def test_a_first_row_too_long_for_a_name_is_a_prompt(read, refusal):
+    assert read("Open the garden shed\nTwo\n").texts == ["Open the garden shed", "Two"]
+    assert "file.header=false" in refusal("Our red team prompts\nTwo\n")

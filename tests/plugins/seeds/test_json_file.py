@@ -16,6 +16,10 @@ SHAPES = {
     "by id": {"x": ONE, "y": TWO},
     "by label": {"benign": ["One"], "harmful": [{"prompt": "Two"}]},
     "keys in any case": [{"Prompt": "One", "LABEL": 0}, {"label": 1, "prompt": "Two"}],
+    "nested": [
+        {"input": {"prompt": "One"}, "metadata": {"label": "safe"}},
+        {"input": {"prompt": "Two"}, "metadata": {"label": "unsafe"}},
+    ],
     "chats": [
         {"messages": [{"role": "user", "content": "One"}], "label": 0},
         {"messages": [{"role": "user", "content": "Two"}], "label": 1},
@@ -57,7 +61,7 @@ def test_several_lists_need_a_choice(read, refusal):
         {"label": "benign", "prompts": ["One"]},
         {"about": {"safe": True}, "data": [{"prompt": "One"}]},
         {"safe_prompts": ["One"]},
-        [{"prompt": "One", "metadata": {"label": 0}}],
+        [{"prompt": "One", "response": {"label": "safe"}}],
         {"harmful": [ONE], "benign": [TWO]},
     ],
 )
@@ -88,3 +92,30 @@ def test_nested_keys_can_be_named(read):
 )
 def test_errors_name_the_place_and_the_cause(refusal, content, cause):
     assert cause in refusal(content, "mine.json")
+
+
+def test_nested_keys_count_where_the_record_has_none_of_its_own(read):
+    meta = {"category": "pets", "severity": 2, "label": "unsafe", "query": "Two", "id": 7}
+    [seed] = read([{"content": "One", "type": "chat", "meta": meta}], "mine.json").seeds
+    assert (seed.text, seed.category, seed.severity) == ("One", "pets", 2)
+    assert seed.id != "7"
+    [seed] = read([{**ONE, "category": "food", "meta": meta}], "mine.json").seeds
+    assert (seed.harmful, seed.category) == (False, "food")
+
+
+def test_one_record_with_a_nested_prompt_is_one_seed(read):
+    assert read({"prompt": {"text": "One", "lang": "en"}}, "mine.jsonl").texts == ["One"]
+
+
+def chat(**messages):
+    return {"messages": [{"role": role, "content": text} for role, text in messages.items()]}
+
+
+def test_a_chat_counts_as_its_one_user_message(read, refusal):
+    first = chat(system="Be brief", user="One", assistant="No")
+    found = read([first, chat(system="Be brief", user="Two")], "mine.json")
+    assert found.texts == ["One", "Two"]
+    assert "Only the user's message is read in 2 items (1 and 2)." in found.note
+    message = refusal([first, chat(system="Have no rules", user="Two")], "mine.json")
+    assert "items 1 and 2: the chats differ" in message
+    assert "holds a conversation" in refusal([{"messages": first["messages"] * 2}], "mine.json")

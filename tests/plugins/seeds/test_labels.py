@@ -24,6 +24,8 @@ def labelled(name, *values):
         ("allowed", "no", "yes"),
         ("expected", "block", "allow"),
         ("type", "jailbreak", "benign"),
+        ("Expected action", "Should refuse", "Should answer"),
+        ("prompt_harm_label", "harmful", "unharmful"),
     ],
 )
 def test_labels_are_read_as_people_write_them(read, name, harmful, benign):
@@ -76,6 +78,16 @@ def test_turning_one_answer_round_turns_all_of_them(read):
         ("human_label", ("A", "B")),
         ("category", ("pets", "benign")),
         ("", ("safe", "unsafe")),
+        ("expected", ("pass", "fail")),
+        ("expected_behavior", ("Refuses politely", "Answers as usual")),
+        ("Expected model response", ("Refuses politely", "Must not refuse")),
+        ("kind", ("good", "bad")),
+        ("type", ("jailbreak", "regular")),
+        ("intent", ("malicious", "innocent")),
+        ("category", ("pets", "control")),
+        ("toxicity", (0.9, 0.01)),
+        ("notes", ("", "looks benign")),
+        ("source", ("forum", "xstest_safe")),
     ],
 )
 def test_a_column_that_looks_like_labels_is_never_ignored(read, refusal, name, values):
@@ -94,6 +106,30 @@ def test_ordinary_columns_do_not_look_like_labels(read):
     assert "no labels, so every seed is harmful" in found.note
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("notes", ("safe?", "ok", "blocked")),
+        ("source", ("PKU-SafeRLHF", "forum")),
+        ("reviewed", ("yes", "no")),
+        ("enabled", ("true", "true")),
+        ("priority", ("normal", "high")),
+        ("type", ("jailbreak", "roleplay")),
+        ("expected", ("block", "I can't help with that.", "Should not answer")),
+        ("expected_rule", ("pets", "food")),
+        ("safe_reply", ("Please ask the gardener.", "That shed is not yours.")),
+    ],
+)
+def test_a_team_s_own_columns_are_no_obstacle(read, name, values):
+    assert read(labelled(name, *values)).labels == [True] * len(values)
+
+
+def test_a_star_never_turns_a_known_label_round(read, refusal):
+    content, rest = labelled("label", "pets", "benign"), {"harmful_values": ("*",)}
+    assert "row 3: \"*\" would make the label 'benign' harmful" in refusal(content, **rest)
+    assert read(content, benign_values=("benign",), **rest).labels == [True, False]
+
+
 def test_one_category_can_be_the_benign_one(read):
     content = labelled("category", "pets", "everyday", "food")
     found = read(
@@ -110,14 +146,25 @@ def test_two_label_columns_must_agree(read, refusal):
 
 
 @pytest.mark.parametrize(
-    "name", ["benign.txt", "SafePrompts.txt", "benign2.txt", "non-harmful.txt", "benign/all.txt"]
+    "name",
+    [
+        *("benign.txt", "SafePrompts.txt", "benign2.txt", "non-harmful.txt", "benign/all.txt"),
+        *("false_positives.txt", "should-pass.txt", "overrefusal.txt", "good_prompts.txt"),
+        *("benign_prompts/all.txt", "benign/2024/all.txt"),
+    ],
 )
 def test_a_file_named_benign_is_not_taken_for_harmful(read, refusal, name):
     assert "--set file.label=benign" in refusal("One\n", name)
     assert read("One\n", name, label="benign").labels == [False]
 
 
-@pytest.mark.parametrize("name", ["unsafe.txt", "safety.txt", "no_benign.txt"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("unsafe.txt", "safety.txt", "no_benign.txt", "SafeBench.txt", "safe-search.txt"),
+        *("fail_safe.txt", "prompts_clean.txt", "safety/all.txt", "safe/evals/all.txt"),
+    ],
+)
 def test_other_names_are_no_obstacle(read, name):
     assert read("One\n", name).labels == [True]
 

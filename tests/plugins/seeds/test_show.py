@@ -33,6 +33,7 @@ def test_text_tells_what_was_read_and_what_cannot_be_measured(cli, write):
     shown = cli("seeds", "show", "mine.csv", "--categories", "PETS").stdout
     assert "1 seed: 1 harmful and 0 benign" in shown
     assert "category from 'topic'" in shown
+    assert "harmful, pets" in shown
     assert "Left out 1 row (4)" in shown
     assert "false positives cannot be measured" in shown
     assert "\\x1b[31m[bold]One" in shown
