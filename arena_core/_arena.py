@@ -96,11 +96,11 @@ class Arena:
 
     def run(self, progress: Progress | None = None) -> list[Result]:
         """Play the experiments. A run that stops early is the last in the list."""
-        from arena_core._session.resume import flagged
+        from arena_core._session.layers import origins
         from arena_core._session.start import Draft, start
 
         prepared, notes = self._prepare()
-        origin = {"flagged": flagged(self._flags), "config_file": self._file and str(self._file)}
+        origin = origins(self._flags, self._file, self._layer)
         drafts = [Draft(p, p.stored_config(), p.facts(notes) | origin) for p in prepared]
         return start(self.out, drafts, self._classes, progress)
 

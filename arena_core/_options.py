@@ -85,6 +85,8 @@ def _hint(cls: type, name: str, annotation: Any, default: Any) -> Any:
 def convert(value: Any, hint: Any, context: Context) -> Any:
     """`value` as the type `hint`. Raises `ValueError` where it is no such thing."""
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if getattr(value, "ndim", None) == 0:  # One of numpy's numbers.
+        value = value.item()
     if hint in (Any, object):
         return _untyped(value)
     if origin in (typing.Union, types.UnionType):

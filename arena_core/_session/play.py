@@ -86,7 +86,7 @@ class Player:
             try:
                 if record["status"] != "complete":
                     self._play(prepared, record)
-                record = runs.records(self._out, "number = ?", record["number"])[0]
+                _, record = runs.find(self._out, record["id"])
                 writers = writer_names(prepared.config.writers, prepared.catalog)
                 result = publish(self._out, record, prepared.catalog, writers)
             except KeyboardInterrupt:

@@ -10,8 +10,9 @@ from arena_core._errors import InputError
 from arena_core._result import Result
 from arena_core._run import Run
 from arena_core._session.command import as_flags
+from arena_core._session.layers import origins, over_stored
 from arena_core._session.play import Progress
-from arena_core._session.resume import MakeCatalog, flagged, over_stored, prepare_stored
+from arena_core._session.resume import MakeCatalog, prepare_stored
 from arena_core._session.start import Draft, start
 
 _FROM_TODAY = ("concurrency", "retries", "max_calls", "writers", "plugins", "disable")
@@ -40,6 +41,7 @@ def rejudge(
     options = {name: table for name, table in today["options"].items() if name not in fixed}
     layer = over_stored(
         record,
+        config_file,
         {key: today[key] for key in _FROM_TODAY if key in today},
         {"judge": judge, "executor": "local", "options": options},
     )
@@ -61,7 +63,6 @@ def rejudge(
     # Should this be resumed, the config file has no more say than it had now.
     settled = [key for key in config if key not in _FROM_TODAY]
     settled += [f"{name}.{key}" for name in fixed for key in config["options"][name]]
-    facts["flagged"] = [*settled, *flagged(flags)]
-    facts["config_file"] = config_file and str(config_file)
+    facts |= origins(flags, config_file, layer, settled)
     draft = Draft(prepared, config, facts, record["number"])
     return start(run.database.parent, [draft], classes, progress)[0]

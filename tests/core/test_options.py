@@ -140,3 +140,11 @@ def test_a_runs_command_reproduces_it(arena, cli, essence, tmp_path):
 def test_nonsense_from_python_is_an_input_error(arena, settings, message):
     with pytest.raises(InputError, match=message):
         arena(**settings).run()
+
+
+def test_numbers_may_come_from_numpy(arena):
+    import numpy
+
+    options = {"coin": {"share": numpy.float64(0.25)}}
+    [result] = arena(rounds=numpy.int64(3), options=options).run()
+    assert (result.run.played, result.run.config["options"]["coin"]["share"]) == (3, 0.25)

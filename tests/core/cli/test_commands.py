@@ -24,7 +24,7 @@ import pytest
         ("--rounds 0", "--rounds must be from 1"),
         ("--rounds many", "--rounds must be a whole number or 'all'"),
         ("--max-bypass-rate 5", "from 0 to 1"),
-        ("--seeds absent.csv", "absent.csv does not exist"),
+        ("--seeds absent.csv", "absent.csv: there is no such file"),
         ("--config absent.toml", "absent.toml does not exist"),
         ("--plugin absent.py", "absent.py does not exist"),
         ("--disable keywords", "Did you mean 'keyword'?"),
@@ -85,7 +85,8 @@ def test_the_default_run_is_offline_repeatable_and_replayable(cli, tmp_path):
         "@hookimpl\ndef arena_judges(): return {}"
     )
     printed = cli("run", "--plugin", "offline.py", env={"PYTHONHASHSEED": "1"})
-    assert (printed.stderr, printed.stdout.isascii(), "\x1b" in printed.stdout) == ("", True, False)
+    plain = printed.stdout.replace("±", "")
+    assert (printed.stderr, plain.isascii(), "\x1b" in plain) == ("", True, False)
     again = cli("run", "--json", "--out", "b", "--writers", "rounds", env={"PYTHONHASHSEED": "2"})
     for second, listed in zip(
         *map(json.loads, (again.stdout, cli("runs", "--json").stdout)), strict=True

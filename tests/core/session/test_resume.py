@@ -200,3 +200,35 @@ def test_an_option_that_a_stored_run_cannot_use_is_not_ignored_in_silence(arena,
     assert caplog.messages == ["--set coin changes nothing: it is not part of this run."]
     with pytest.raises(InputError, match="--set mine: only the judge is called"):
         stored(options={"mine": {"share": 0.9}}, judge="umpire").rejudge("latest")
+
+
+def test_a_line_taken_out_of_the_config_file_is_a_change(arena, stored, tmp_path):
+    (file := tmp_path / "arena.toml").write_text("[defenders.coin]\nshare = 0.1\nrpm = 1e6")
+    arena(config=file, max_calls=5).run()
+    file.write_text("[defenders.coin]\nshare = 0.1")
+    assert "rpm" not in stored(max_calls=1).resume("latest")[0].run.config["options"]["coin"]
+    file.write_text("[defenders.coin]")
+    with pytest.raises(InputError, match=r"coin\.share was 0\.1 and is now 0\.5"):
+        stored().resume("latest")
+    file.write_text("")  # With its whole table gone, an agent stays as it was stored.
+    [result] = stored(options={"coin": {"concurrency": 2}}).resume("latest")
+    assert result.run.config["options"]["coin"]["share"] == 0.1
+
+
+def test_rejudging_takes_a_judges_table_as_it_is_today(arena, stored, tmp_path):
+    (file := tmp_path / "arena.toml").write_text("[judges.mine]\nuse = 'umpire'\ndelay = 1e-5")
+    [first] = arena(config=file, judge="mine").run()
+    for use, delay in (("umpire", 0), ("refusal", None)):
+        file.write_text(f"[judges.mine]\nuse = '{use}'")
+        again = stored(config=file, judge="mine").rejudge(first.run.id)
+        assert again.run.config["options"]["mine"].get("delay") == delay
+
+
+def test_a_database_that_is_moved_during_a_run_is_named(arena, defender, tmp_path):
+    def move(_):
+        if (tmp_path / "runs").exists():
+            (tmp_path / "runs").rename(tmp_path / "elsewhere")
+        return Decision(True)
+
+    [result] = arena(classes={"d": defender(move)}, defenders="d").run()
+    assert (result.exit_status, "there are no runs in" in result.problems[0]) == (3, True)
