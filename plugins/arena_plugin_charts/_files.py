@@ -31,7 +31,9 @@ def write_charts(report: Report, folder: Path, formats: Iterable[str]) -> None:
         lettering = Lettering()
         for chart in report.charts:
             drawn = figure(chart, lettering, _caveat(report))
-            for kind in dict.fromkeys(formats):
+            # A file from an earlier replay would otherwise keep the numbers of that moment.
+            earlier = [kind for kind in _SAVING if (folder / f"{chart.name}.{kind}").exists()]
+            for kind in dict.fromkeys([*formats, *earlier]):
                 image = io.BytesIO()
                 drawn.savefig(image, format=kind, **_SAVING[kind])
                 (folder / f"{chart.name}.{kind}").write_bytes(image.getvalue())

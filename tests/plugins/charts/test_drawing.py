@@ -74,6 +74,13 @@ def test_any_text_is_drawn_literally_in_every_format(kind, tmp_path):
     assert heads == [b"%PDF", b"\x89PNG", b"<?xm"]
 
 
+def test_a_file_in_a_format_asked_for_earlier_is_kept_up_to_date(tmp_path):
+    ChartsWriter(("svg",)).write(None, Report(charts=[Bars("a", "Old", {"x": RATE})]), tmp_path)
+    ChartsWriter().write(None, Report(charts=[Bars("a", "New", {"x": RATE})]), tmp_path)
+    assert "<!-- New -->" in (tmp_path / "charts" / "a.svg").read_text()
+    assert sorted(path.name for path in (tmp_path / "charts").iterdir()) == ["a.png", "a.svg"]
+
+
 @pytest.mark.parametrize(
     "chart",
     [
