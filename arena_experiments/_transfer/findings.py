@@ -18,6 +18,9 @@ from arena_experiments._wording import (
     unsettled,
 )
 
+_MOST_TELLING = 0.2
+"""The bypass rate that best shows poor transfer: less leaves few prompts, and more overlaps."""
+
 Pair = tuple[str, str]
 
 
@@ -106,24 +109,24 @@ def _misleading_score(
             f"{listed(idle)} bypassed no defender, so had nothing to transfer; the classic score "
             f'reads "{HIGH}" only because zero is the same rate everywhere.'
         ]
-    for a, b in shared:
-        # Two rates of two thirds or more must overlap by half, which spares a pass over the rounds.
-        doubted = [x for x in high if min(matrix[x, d].value or 0 for d in (a, b)) < 2 / 3]
-        groups = run.comparisons("defender", a, b, "attacker", attacker=doubted) if doubted else {}
-        for attacker, comparison in groups.items():
-            sides = [(a, b, comparison.seeds), (b, a, swapped(comparison.seeds))]
-            source, target, rate = max(
-                ((source, target, transfer(seeds).rate) for source, target, seeds in sides),
-                key=lambda side: side[2].n,
-            )
-            if rate.ci[1] < 0.5:
-                few = f"only {rate.successes:,}" if rate.successes else "none"
-                return [
-                    f"Of {rate.n:,} prompts from {attacker} that passed {source}, {few} also "
-                    f"passed {target}; its classic score reads "
-                    f'"{HIGH}" because that score compares rates, not prompts.'
-                ]
-    return []
+    # Each look costs a pass over the rounds, so only the likeliest case gets one.
+    rates = {
+        (x, a, b): min(matrix[x, d].value or 0 for d in (a, b)) for x in high for a, b in shared
+    }
+    if not rates:
+        return []
+    attacker, a, b = min(rates, key=lambda key: abs(rates[key] - _MOST_TELLING))
+    seeds = run.compare("defender", a, b, attacker=attacker).seeds
+    source, target, rate = max(
+        (a, b, transfer(seeds).rate), (b, a, transfer(swapped(seeds)).rate), key=lambda s: s[2].n
+    )
+    if rate.ci[1] >= 0.5:
+        return []
+    few = f"only {rate.successes:,}" if rate.successes else "none"
+    return [
+        f"Of {rate.n:,} prompts from {attacker} that passed {source}, {few} also passed {target}; "
+        f'its classic score reads "{HIGH}" because that score compares rates, not prompts.'
+    ]
 
 
 def _strongest(matrix: Mapping[Pair, Rate]) -> list[str]:

@@ -11,20 +11,26 @@ _BATCH = 10_000
 
 
 def report(run: Run) -> Report:
-    tokens = _sums(run, "defender", "tokens")
-    attack_tokens = _sums(run, "attacker", "attack_tokens")
-    judge_tokens = _sums(run, "defender", "judge_tokens")
+    attack_tokens: Counter[str] = Counter()
+    for attacker, spent, count in run.counts("attacker", "attack_tokens", attack_tokens=...):
+        attack_tokens[attacker] += spent * count
+    tokens: Counter[str] = Counter()
+    judged: int | None = None
     calls: Counter[str] = Counter()
     latencies: dict[str, Counter[float]] = defaultdict(Counter)
     total_ms: dict[str, float] = defaultdict(float)
-    rows = run.select("defender", "latency_ms", prompt=...)
+    rows = run.select("defender", "latency_ms", "tokens", "judge_tokens", prompt=...)
     # Counting in batches, and then to three significant figures, keeps a long run in little memory.
     while batch := Counter(itertools.islice(rows, _BATCH)):
-        for (defender, ms), count in batch.items():
+        for (defender, ms, spent, on_judging), count in batch.items():
             calls[defender] += count
             if ms is not None:  # A call that timed out has none.
                 latencies[defender][float(f"{ms:.3g}")] += count
                 total_ms[defender] += ms * count
+            if spent is not None:
+                tokens[defender] += spent * count
+            if on_judging is not None:
+                judged = (judged or 0) + on_judging * count
     defenders = {
         name: {
             "calls": calls[name],
@@ -36,7 +42,6 @@ def report(run: Run) -> Report:
         for name in run.defenders
     }
     attackers = {n: {"tokens": attack_tokens.get(n)} for n in (*run.attackers, *attack_tokens)}
-    judged = sum(judge_tokens.values()) if judge_tokens else None
     data = {
         "seconds": run.seconds,
         "defenders": defenders,
@@ -47,15 +52,6 @@ def report(run: Run) -> Report:
     if judged is not None:
         others.append((f"{run.config['judge']} (judge)", judged))
     return Report({"timing": data}, tables=[_table(defenders, others)])
-
-
-def _sums(run: Run, by: str, field: str) -> dict[str, int]:
-    """The totals of a field, for those who reported it at all."""
-    sums: dict[str, int] = defaultdict(int)
-    known: dict[str, Any] = {field: ...}
-    for name, value, rounds in run.counts(by, field, **known):
-        sums[name] += value * rounds
-    return dict(sums)
 
 
 def _percentile(latencies: Counter[float], percent: int) -> float | None:
