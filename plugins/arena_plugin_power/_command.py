@@ -21,7 +21,7 @@ class Share(float):
 
     def __new__(cls, value: object) -> Self:
         text = str(value).strip()
-        top, slash, bottom = (text[:-1] + "/100" if text.endswith("%") else text).partition("/")
+        top, slash, bottom = (text[:-1] + "e-2" if text.endswith("%") else text).partition("/")
         try:
             number = float(top) / (float(bottom) if slash else 1)
         except (ValueError, ZeroDivisionError):

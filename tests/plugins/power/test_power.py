@@ -61,7 +61,7 @@ def test_answers(arguments, seeds, rounds):
     assert (data["seeds"], data["rounds"]) == (seeds, rounds)
 
 
-@pytest.mark.parametrize("share", ["53", "nan", "1/0", "-0.1", "half", "", "inf/inf"])
+@pytest.mark.parametrize("share", ["53", "nan", "1/0", "-0.1", "half", "", "inf/inf", "1/2%"])
 def test_a_bad_share_is_refused(share):
     done = CliRunner().invoke(COMMAND, ["--rate", share])
     assert done.exit_code == 2
@@ -92,6 +92,7 @@ def test_a_rounded_rate_is_taken_as_typed_and_its_fraction_is_offered():
 
     assert "Telling 53.3% from 60% needs 858 seeds" in said("53.3%", "60%")
     assert "--rate 8/15 --against 60%, the answer is 867" in said("0.533", "60%")
+    assert answer("--rate 53.3%")["rate"] == 0.533
     assert "50.01% from 50.02%" in said("0.5001", "0.5002")
     for rate in ("8/15", "53%", "12.5%"):
         assert answer(f"--rate {rate} --against 0.6")["notes"] == []
