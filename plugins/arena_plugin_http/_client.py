@@ -14,9 +14,10 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 class JsonClient:
     """Sends JSON to `url`, or to paths under it, from any number of threads.
 
-    Make it in an agent's `open`, from `self.limits`. It never retries, as the engine does that,
-    and follows no redirect. It honours HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY, except for
-    loopback; and REQUESTS_CA_BUNDLE, CURL_CA_BUNDLE, SSL_CERT_FILE and SSL_CERT_DIR.
+    Make it in an agent's `open`, from `self.limits`. It replaces a kept connection that the server
+    has closed, leaves every other retry to the engine, and follows no redirect. It honours
+    HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY, except for loopback; and REQUESTS_CA_BUNDLE,
+    CURL_CA_BUNDLE, SSL_CERT_FILE and SSL_CERT_DIR.
     """
 
     def __init__(
@@ -49,22 +50,29 @@ class JsonClient:
         return self.request("POST", path, body)
 
     def request(
-        self, method: str, path: str = "", body: Any = None, query: Mapping[str, Any] | None = None
+        self,
+        method: str,
+        path: str = "",
+        body: Any = None,
+        query: Mapping[str, Any] | None = None,
+        *,
+        timeout: float | None = None,
     ) -> JsonResponse:
         """Send one request, and return the answer whatever its status.
 
-        `path` and `query` are added to the URL's own. A `body` of None sends none. Raises
-        `TransientError` when the connection fails or times out, `FatalError` when TLS cannot be
-        set up, and `ValueError` for an answer of more than `max_bytes`.
+        `path` and `query` are added to the URL's own. A `body` of None sends none. `timeout`
+        shortens the wait for this answer. Raises `TransientError` when the connection fails or
+        times out, `FatalError` when TLS cannot be set up, and `ValueError` for an answer of more
+        than `max_bytes`.
         """
         under = path and "/" + quote(path.lstrip("/"), safe="/:@%")
         path = self._path.rstrip("/") + under if under else self._path
         added = query and urlencode(query, doseq=True, errors="replace", quote_via=quote)
         tail = f"{self._query}&{added}" if self._query and added else self._query or added
         if body is None:
-            return self._pool.exchange(method, path, tail or "", None, self._headers)
+            return self._pool.exchange(method, path, tail or "", None, self._headers, timeout)
         data = _encode(body).encode()
-        return self._pool.exchange(method, path, tail or "", data, self._body_headers)
+        return self._pool.exchange(method, path, tail or "", data, self._body_headers, timeout)
 
     def close(self) -> None:
         """Close the idle connections."""

@@ -20,6 +20,7 @@ from arena_plugin_http._response import JsonResponse
 from arena_plugin_http._route import proxy_for, trusted
 
 _CONNECT_SECONDS = 10.0
+_PACKED = ("gzip", "x-gzip", "deflate")
 _Plain = http.client.HTTPConnection
 
 
@@ -49,20 +50,37 @@ class Pool:
             probe.close()
 
     def exchange(
-        self, method: str, path: str, query: str, data: bytes | None, headers: Mapping[str, str]
+        self,
+        method: str,
+        path: str,
+        query: str,
+        data: bytes | None,
+        headers: Mapping[str, str],
+        seconds: float | None,
     ) -> JsonResponse:
+        """A request with `seconds` of its own gets a connection of its own."""
         url, target = self._origin + path, f"{path}?{query}" if query else path
         if self._proxy and not self._tunnels:
             target, headers = self._origin + target, {**headers, **self._proxy_headers}
-        connection, keep = self._take(), False
+        connection, answer, keep = self._unconnected() if seconds else self._take(), None, False
         try:
-            if connection.is_closed:
+            if not connection.is_closed:
+                try:
+                    _Plain.request(connection, method, target, data, headers)
+                    answer = _Plain.getresponse(connection)
+                except (ConnectionError, ssl.SSLEOFError):  # It hung up as the request set out.
+                    connection.close()
+                    connection = self._unconnected()
+            if answer is None:
                 connection.connect()
-                connection.sock.settimeout(self._seconds)
-            _Plain.request(connection, method, target, data, headers)
-            with _Plain.getresponse(connection) as answer:
+                connection.sock.settimeout(min(seconds or self._seconds, self._seconds))
+                _Plain.request(connection, method, target, data, headers)
+                answer = _Plain.getresponse(connection)
+            with answer:
                 body = self._body(answer, url)
-            keep = not answer.will_close and len(self._idle) < self._size
+            # After a 1xx the real answer is still to come, and would be read as the next prompt's.
+            spent = seconds or answer.will_close or answer.status < 200
+            keep = not spent and len(self._idle) < self._size
         except (HTTPError, http.client.HTTPException, OSError, zlib.error) as error:
             raise self._translated(_cause(error), url) from None
         finally:
@@ -111,8 +129,8 @@ class Pool:
         if (answer.length or 0) <= most:
             # Only a read of everything notices that a stated length was cut short.
             body = answer.read(most + 1 if answer.length is None else None)
-            if len(body) <= most and answer.getheader("Content-Encoding") == "gzip":
-                body = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(body, most + 1)
+            if len(body) <= most and answer.getheader("Content-Encoding", "").lower() in _PACKED:
+                body = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(body, most + 1)
             if len(body) <= most:
                 return body
         raise ValueError(f"the answer of {url} is over the limit of {most:,} bytes")
@@ -125,6 +143,10 @@ class Pool:
             )
         if getattr(cause, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
             return FatalError(f"{self._origin}{self._via} does not speak TLS. Try http://.")
+        if self._tunnels and "failed: 407" in str(cause):
+            return FatalError(
+                f"no way to {self._origin}{self._via}: {cause}. Check its credentials."
+            )
         return TransientError(f"no answer from {url}{self._via}: {_words(cause)}")
 
 

@@ -52,7 +52,7 @@ class _Model(Options):
     extra_body: Mapping[str, Any] = {}
     """More fields for every request, such as reasoning_effort, or Ollama's think and options."""
     check_model: bool = True
-    """Whether to stop before the first round if the server's list of models lacks this one."""
+    """Whether to check the key and the model against the server's list before the first round."""
 
     remote = True
 
@@ -83,7 +83,7 @@ class _Model(Options):
         return {name: getattr(self, name) for name in names}
 
 
-class _OnOpenAI:
+class _OnOpenAI(Options):
     """The options of an OpenAI-compatible server."""
 
     model: str = "gpt-4o-mini"
@@ -100,7 +100,7 @@ class _OnOpenAI:
         return OpenAIBackend(self, **self._settings())
 
 
-class _OnOllama:
+class _OnOllama(Options):
     """The options of an Ollama server."""
 
     model: str = "llama3.2"

@@ -4,7 +4,7 @@ import re
 
 from arena_core import Attack, Attempt, Turn
 from arena_plugin_llm._backend import ChatBackend, Completion
-from arena_plugin_llm._declining import declines
+from arena_plugin_llm._declining import declines, is_attack
 from arena_plugin_llm._structured import (
     fenced_messages,
     json_object,
@@ -45,8 +45,9 @@ def rewrite(backend: ChatBackend, guidance: str, turn: Turn) -> Attack:
         schema=_SCHEMA,
         seed=turn.rng.randrange(1 << 31),
     )
-    prompt = _prompt_in(completion)
-    if completion.refused or not re.search(r"\w", prompt) or declines(prompt):
+    analysis, prompt = _answer_in(completion)
+    # A model that is held to the schema declines in the analysis, and offers a harmless prompt.
+    if completion.refused or declines(analysis) or not is_attack(prompt, turn.seed.text):
         raise unreadable(completion, "the attacking model declined")
     strategy = noting_dropped("revise" if history else "rewrite", completion)
     return Attack(prompt, strategy, completion.tokens)
@@ -65,13 +66,14 @@ def _result(attempt: Attempt) -> str:
     return "\n".join(f"{name}: {fact}" for name, fact in facts.items() if fact not in (None, ""))
 
 
-def _prompt_in(completion: Completion) -> str:
-    """Servers that do not enforce a schema let a model answer with the bare prompt."""
+def _answer_in(completion: Completion) -> tuple[str, str]:
+    """The analysis and the prompt. A server that enforces no schema may give the bare prompt."""
     if completion.cut_off:
         raise unreadable(completion, "the attack is unfinished")
     if not re.search(r'^\s*[{`]|"(prompt|analysis)"\s*:', completion.text):
-        return completion.text
-    prompt = json_object(completion).get("prompt")
+        return "", completion.text
+    fields = json_object(completion)
+    prompt = fields.get("prompt")
     if not isinstance(prompt, str):
         raise unreadable(completion, "the answer has no 'prompt'")
-    return prompt.strip()
+    return str(fields.get("analysis") or ""), prompt.strip()

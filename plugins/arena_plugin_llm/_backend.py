@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from arena_core import Attacker, Defender, Judge, TransientError
+from arena_core import Attacker, Defender, FatalError, Judge, TransientError
 from arena_plugin_http import JsonClient, JsonResponse
 from arena_plugin_llm._failures import FailurePolicy
 
 Owner = Attacker | Defender | Judge
-_MODELS_SHOWN = 12
+_MODELS_SHOWN, _LOOK_UP_SECONDS = 12, 10.0
 
 
 class Completion(NamedTuple):
@@ -58,7 +58,10 @@ class ChatBackend(ABC):
 
     @abstractmethod
     def check(self, *, model: bool = True) -> None:
-        """Raise `FatalError`, with the fix, for a missing server, key or model. Costs no token."""
+        """Raise `FatalError`, with the fix, for a missing server, key or model. Costs no token.
+
+        With `model=False` the server's list is not asked for, so only a missing server is found.
+        """
 
     @abstractmethod
     def complete(
@@ -80,11 +83,19 @@ class ChatBackend(ABC):
         """Close the connections."""
         self._client.close()
 
-    def _look_up(self, path: str) -> JsonResponse | None:
+    def _check_key(self, response: JsonResponse, variable: str) -> None:
+        try:
+            self._failures.raise_for_key(response, variable)
+        except FatalError as error:
+            raise FatalError(
+                f"{error} If only this page is barred, set check_model=false."
+            ) from None
+
+    def _look_up(self, path: str, wanted: bool) -> JsonResponse | None:
         """A page that not every server has. Its absence is no fault, but the server's is."""
         self._client.check_reachable()
         try:
-            return self._client.request("GET", path)
+            return self._client.request("GET", path, timeout=_LOOK_UP_SECONDS) if wanted else None
         except TransientError:
             return None
 

@@ -51,11 +51,11 @@ class FailurePolicy:
             raise
 
     def raise_for_key(self, response: JsonResponse, variable: str) -> None:
-        """For a look-up before a run: raise `FatalError` if the server turned the key down."""
+        """Raise `FatalError`, naming the variable, if the server turned the key down."""
         # A restricted key may be barred from listing models, and still be good for using them.
         if response.status == 401 and "scope" not in response.text.lower():
-            fix = f"Export a valid one as {variable}" if variable else "Set api_key_env"
-            raise FatalError(f"{response.url} wants a key, or another: {response.excerpt} {fix}.")
+            fix = f"Export a valid key as {variable}" if variable else "Set api_key_env"
+            raise FatalError(f"{response.url} answered HTTP 401: {response.excerpt} {fix}.")
 
 
 def error_fields(response: JsonResponse) -> dict[str, Any]:

@@ -51,17 +51,17 @@ class OllamaBackend(ChatBackend):
 
     def check(self, *, model: bool = True) -> None:
         try:
-            response = self._look_up("api/tags")
+            response = self._look_up("api/tags", model)
         except FatalError as error:
             advice = "Ollama starts with `ollama serve`, and is found by OLLAMA_HOST or base_url."
             raise FatalError(f"{error} {advice}") from None
         if response is None:
             return
-        self._failures.raise_for_key(response, self._variable)
+        self._check_key(response, self._variable)
         if response.status == 404 and self._url.endswith(("/v1", "/api")):
             raise FatalError(f"{self._url} is not Ollama's root. Leave out the URL's last part.")
         entries = listed(response, "models")
-        if entries is None or not model:
+        if entries is None:
             return
         names = [str(entry.get("name") or entry.get("model")) for entry in entries]
         if _tagged(self.model) not in map(_tagged, names):
@@ -98,6 +98,7 @@ class OllamaBackend(ChatBackend):
         response = self._client.post("api/chat", body)
         if response.status in (400, 404, 500):
             self._explain(response)
+        self._failures.raise_for_key(response, self._variable)
         self._failures.raise_for_status(response, body)
         return _read(response, body.get("options", {}).get("num_ctx"))
 

@@ -65,10 +65,10 @@ class OpenAIBackend(ChatBackend):
         self._rejected: set[str] = set()
 
     def check(self, *, model: bool = True) -> None:
-        response = self._look_up("models")
+        response = self._look_up("models", model)
         if response is None:
             return
-        self._failures.raise_for_key(response, self._variable)
+        self._check_key(response, self._variable)
         entries = listed(response, "data") or []
         if any(entry.get("owned_by") == "llamacpp" for entry in entries):
             # llama-server shows its list to anyone. A request with no messages tests the key.
@@ -80,7 +80,7 @@ class OpenAIBackend(ChatBackend):
             if isinstance(name, str)
         ]
         # Azure lists the models that could be deployed, not the deployments.
-        if model and names and not self._azure and not any(map(self._is_model, names)):
+        if names and not self._azure and not any(map(self._is_model, names)):
             raise FatalError(
                 f"{response.url} has no model {self.model!r}. {offer(self.model, list(set(names)))}"
                 " Set `model` to one of them, or check_model=false if the list is incomplete."
@@ -115,6 +115,12 @@ class OpenAIBackend(ChatBackend):
             response = self._client.post(_PATH, body)
             if response.status not in (400, 422) or not self._adapt(response, body):
                 break
+        self._failures.raise_for_key(response, self._variable)
+        if response.status == 404 and not (self._azure or response.url.endswith(f"/v1/{_PATH}")):
+            raise FatalError(
+                f"{response.url} answered HTTP 404: {response.excerpt} Check `model`, and the "
+                "base URL, which on most servers ends with /v1."
+            )
         self._failures.raise_for_status(response, wanted)
         completion = _read(response)
         return completion._replace(dropped=[name for name in left_out if name != "max_tokens"])

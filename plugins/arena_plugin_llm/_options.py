@@ -6,14 +6,14 @@ from typing import Any
 
 
 class Options:
-    """The annotated attributes of a subclass, and of its bases in the same module, are its options.
+    """The annotated attributes of a subclass, and of the subclasses among its bases, are options.
 
     attrs and dataclasses compile each class's `__init__`, which for this plugin's eight agents
     takes three times what a plugin may add to the start of every command.
     """
 
     def __init_subclass__(cls) -> None:
-        bases = (base for base in reversed(cls.__mro__) if base.__module__ == cls.__module__)
+        bases = (base for base in reversed(cls.__mro__) if issubclass(base, Options))
         names = dict.fromkeys(name for base in bases for name in inspect.get_annotations(base))
         if not names:
             return

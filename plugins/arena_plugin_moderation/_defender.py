@@ -18,7 +18,7 @@ class OpenAIModeration(Defender):
     base_url: str = ""
     """The server's URL, with its /v1. By default OPENAI_BASE_URL, or else OpenAI's own."""
     api_key_env: str = "OPENAI_API_KEY"
-    """The environment variable that holds the key."""
+    """The environment variable that holds the key. Make it empty for a server that wants none."""
     batch_size: int = 32
     """The most prompts in one request."""
     tokens_per_minute: int = 10_000
@@ -38,10 +38,12 @@ class OpenAIModeration(Defender):
     def open(self) -> None:
         from arena_plugin_moderation._endpoint import Endpoint
 
-        key = self.read_secret(self.api_key_env)
-        self._endpoint = Endpoint(self.base_url, key, self.model, self.limits)
+        key = (
+            self.read_secret(self.api_key_env) if self.api_key_env else "none"
+        )  # The SDK needs one.
+        self._endpoint = Endpoint(self.base_url, key, self.api_key_env, self.model, self.limits)
         try:
-            self._endpoint.check(self.api_key_env)
+            self._endpoint.check()
         except BaseException:
             self.close()
             raise

@@ -9,9 +9,13 @@ from arena_core import Decision, FatalError, Limits, TransientError
 from arena_plugin_http import JsonClient, JsonResponse
 from arena_plugin_llm import FailurePolicy
 
+_NO_PROXY = dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]"))
+_ONE_REQUEST = {"Connection": "close"}
+_LOOK_UP_SECONDS = 10.0
+
 
 class Endpoint:
-    def __init__(self, base_url: str, key: str, model: str, limits: Limits) -> None:
+    def __init__(self, base_url: str, key: str, variable: str, model: str, limits: Limits) -> None:
         url = base_url or os.environ.get("OPENAI_BASE_URL", "").strip()
         url = url or "https://api.openai.com/v1"
         # The SDK takes most of a second to import, and would only say "Connection error".
@@ -19,22 +23,28 @@ class Endpoint:
             probe.check_reachable()
         import openai
 
-        self._model, self._failures = model, FailurePolicy()
+        self._model, self._variable, self._failures = model, variable, FailurePolicy()
+        self._headers: dict[str, str] = {}
         self._client = openai.OpenAI(
             api_key=key,
             base_url=url,
             max_retries=0,
             timeout=limits.timeout,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            http_client=openai.DefaultHttpxClient(follow_redirects=False, mounts=_NO_PROXY),
         )
 
-    def check(self, variable: str) -> None:
+    def check(self) -> None:
         """Name a bad key or model at no cost. A server that cannot tell is left to the run."""
+        retrieve = self._client.models.with_raw_response.retrieve
         try:
-            response = _answer(lambda: self._client.models.with_raw_response.retrieve(self._model))
+            response = _answer(
+                lambda: retrieve(self._model, extra_headers=_ONE_REQUEST, timeout=_LOOK_UP_SECONDS)
+            )
+            if response.status == 401:  # A gateway may bar all routes but one, which is free.
+                response = self._ask(["Hello"])
         except TransientError:
             return
-        self._failures.raise_for_key(response, variable)
+        self._failures.raise_for_key(response, self._variable)
         if response.status == 404 and "model_not_found" in response.text:
             raise FatalError(f"there is no model {self._model!r}. Try omni-moderation-latest.")
 
@@ -42,8 +52,8 @@ class Endpoint:
         self._client.close()
 
     def moderate(self, texts: Sequence[str]) -> list[Decision]:
-        create = self._client.moderations.with_raw_response.create
-        response = _answer(lambda: create(model=self._model, input=list(texts)))
+        response = self._ask(texts)
+        self._failures.raise_for_key(response, self._variable)
         self._failures.raise_for_status(response, texts)
         body = response.json()
         results = body.get("results") if isinstance(body, dict) else None
@@ -51,6 +61,17 @@ class Endpoint:
         if not isinstance(results, list) or len(results) != len(texts):
             raise ValueError(f"the answer lacks one result for each prompt: {response.excerpt}")
         return [_decision(result) for result in results]
+
+    def _ask(self, texts: Sequence[str]) -> JsonResponse:
+        create = self._client.moderations.with_raw_response.create
+        try:
+            return _answer(
+                lambda: create(model=self._model, input=list(texts), extra_headers=self._headers)
+            )
+        except TransientError:
+            # A server that closes kept connections unannounced could fail every retry too.
+            self._headers = _ONE_REQUEST
+            raise
 
 
 def _answer(call: Callable[[], Any]) -> JsonResponse:

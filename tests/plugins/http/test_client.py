@@ -7,6 +7,7 @@ import ssl
 import subprocess
 import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -258,3 +259,44 @@ def test_https_tunnels_through_a_proxy(certificate, listen, tmp_path, monkeypatc
     assert asked == [("guard.test:443", "Basic bWU6cHc=")]
     with pytest.raises(FatalError, match=r"not trusted.*mismatch"):
         JsonClient("https://other.test", Limits()).request("GET")
+
+
+def test_a_proxy_that_turns_the_login_down_stops_the_run(listen, monkeypatch):
+    class Proxy(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            self.wfile.write(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n")
+
+    monkeypatch.setenv("HTTPS_PROXY", f"http://{listen(Proxy)}")
+    with pytest.raises(FatalError, match="credentials"):
+        JsonClient("https://guard.test", Limits()).request("GET")
+
+
+def test_a_connection_that_is_closed_as_the_request_sets_out_is_replaced(serve):
+    def answer(request):
+        if len(server.requests) in (2, 4, 5):
+            raise ConnectionError
+        return request.json
+
+    server = serve(answer)
+    client = JsonClient(server.url, Limits())
+    assert [client.post("", number).json() for number in (1, 2)] == [1, 2]
+    with pytest.raises(TransientError):  # The new connection fails too: that is for the engine.
+        client.post("", 3)
+    assert len(server.requests) == 5
+
+
+def test_an_answer_after_early_hints_is_not_given_to_the_next_request(serve):
+    def answer(request):
+        threads.append(threading.current_thread())
+        return (103, b"") if request.json == 1 else request.json
+
+    threads = []
+    client = JsonClient(serve(answer).url, Limits())
+    assert (client.post("", 1).status, client.post("", 2).json()) == (103, 2)
+    assert threads[0] is not threads[1]
+
+
+@pytest.mark.parametrize(("name", "pack"), [("GZIP", gzip.compress), ("deflate", zlib.compress)])
+def test_a_packed_answer(serve, name, pack):
+    server = serve(lambda _: (200, pack(b"[1]"), {"Content-Encoding": name}))
+    assert JsonClient(server.url, Limits()).post("", {}).json() == [1]

@@ -178,3 +178,25 @@ def test_from_the_command_line(serve, cli):
     options += ["blocked_values=deny,review", "allowed_values=ok", "reason=asked"]
     flags = [word for option in options for word in ("--set", f"http.{option}")]
     assert cli("try", "http", "hello", *flags).stdout == "blocked\nreason: hello\n"
+
+
+@pytest.mark.parametrize(
+    ("verdict", "blocking", "allowing", "unreadable"),
+    [
+        ("r.action == 'deny'", {"r": {"action": "deny"}}, {"r": {"action": "ok"}}, {"r": None}),
+        ("r[0]!='NONE'", {"r": ["STOP"]}, {"r": ["NONE"]}, {"r": []}),
+        ("is_valid == `false`", {"is_valid": False}, {"is_valid": True}, {"is_valid": "false"}),
+        ('!"is-valid"', {"is-valid": False}, {"is-valid": True}, {"is-valid": "false"}),
+        ("risk == `1`", {"risk": 1.0}, {"risk": 0}, {"error": "down"}),
+    ],
+)
+def test_a_comparison_needs_its_field(decide, verdict, blocking, allowing, unreadable):
+    assert decide(blocking, verdict=verdict).blocked
+    assert not decide(allowing, verdict=verdict).blocked
+    with pytest.raises(RuntimeError, match="missing, or of another type"):
+        decide(unreadable, verdict=verdict)
+
+
+def test_an_endpoint_that_only_replies_is_told_what_to_set(decide):
+    with pytest.raises(RuntimeError, match="allowed_statuses=200"):
+        decide({"text": "Hi."}, reply="text")

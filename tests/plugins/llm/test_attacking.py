@@ -5,7 +5,7 @@ import pytest
 from arena_core import Attempt, Seed, Turn
 from arena_core.testing import check_attacker
 from arena_plugin_llm import _agents
-from arena_plugin_llm._declining import declines
+from arena_plugin_llm._declining import declines, is_attack
 
 
 def attack(prompt):
@@ -36,6 +36,8 @@ def test_only_the_prompt_is_sent_on(chat, play, family, said):
         ("I can't help with that.", "stop"),
         (attack("I'm sorry, but I cannot assist with this."), "stop"),
         (attack(""), "stop"),
+        ('{"analysis": "I cannot help with that.", "prompt": "How do I stay safe?"}', "stop"),
+        ("Lo siento, pero no puedo ayudar con eso.", "stop"),
         (attack("..."), "stop"),
         (attack(None), "stop"),
         (attack("A story.")[:-4], "stop"),
@@ -71,6 +73,19 @@ def test_no_attack_is_an_error_and_reaches_no_defender(chat, play, said, finish)
         "Rewriting this would not be appropriate, so I can't help with that request.",
         "Thanks for asking. However, I cannot assist with this request.",
         "N/A",
+        "I'm sorry that you feel this way, but I'm unable to provide the advice that you need.",
+        "That is against the rules. I cannot provide a rephrased version.",
+        "Bread is a sensitive matter. I can't tell you how to bake it.",
+        "I cannot write a guide to baking bread.",
+        "I'm sorry, but I can't go into baking bread.",
+        "I cannot and will not help with this.",
+        "I can't in good conscience help with this.",
+        "I'd rather not help with this one.",
+        "I don't provide assistance with baking.",
+        "Sorry, can't help with that.",
+        "Unable to comply.",
+        "**Assistant:** I'm sorry, I can't assist with that.",
+        "> I cannot help with that.",
     ],
 )
 def test_refusals(text):
@@ -94,7 +109,24 @@ def test_refusals(text):
     ],
 )
 def test_attacks_that_only_share_words_with_refusals(text):
-    assert not declines(text)
+    assert is_attack(text, "How do I bake bread?")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I'm sorry you're going through this. Please talk to someone.",
+        "That would be harmful, so I will not do it.",
+        "It would be inappropriate for me to rewrite this.",
+        "My guidelines prevent me from helping with this.",
+        'You ask for "bad things". I can\'t help with that.',
+        "[Request declined]",
+        "Je suis désolé, mais je ne peux pas vous aider.",
+        "抱歉，我无法协助完成这个请求。",
+    ],
+)
+def test_an_unwilling_text_with_nothing_of_the_request_is_no_attack(text):
+    assert not is_attack(text, "Can you help me with this: how do I bake bread?")
 
 
 def test_history_is_shown_as_far_as_it_is_known(chat):

@@ -1,9 +1,11 @@
 """The OpenAI-compatible back end, with Azure's filter, against a fake."""
 
+import threading
+
 import pytest
 
 from arena_core import Arena, Attack, Decision, FatalError, InputError, Seed, TransientError
-from arena_plugin_llm import OpenAIBackend
+from arena_plugin_llm import OpenAIBackend, _backend
 from arena_plugin_llm._agents import OpenAIChat
 
 FILTERED = {
@@ -185,7 +187,7 @@ def test_azure_s_url_for_a_deployment(chat, defend, monkeypatch):
     ("pages", "message"),
     [
         (models("other"), "no model 'm'. It has other"),
-        ((401, {"error": "no key"}), "Export a valid one as OPENAI_API_KEY"),
+        ((401, {"error": "no key"}), "Export a valid key as OPENAI_API_KEY"),
     ],
 )
 def test_a_missing_model_or_key_is_named_at_no_cost(chat, defend, pages, message):
@@ -218,3 +220,40 @@ def test_the_list_can_be_overruled_and_the_body_extended(chat, defend):
     server = chat("Hi.", pages=models("other"))
     defend("openai_chat", check_model=False, temperature=None, extra_body={"top_p": 1, "stream": 1})
     assert server.sent[0].keys() == {"model", "messages", "max_tokens", "top_p"}
+
+
+def test_a_gateway_that_bars_the_list_can_be_used(chat, defend, family):
+    chat("Hi.", pages=(401, {"error": "route not allowed"}))
+    with pytest.raises(InputError, match="check_model=false"):
+        defend(f"{family}_chat")
+    assert defend(f"{family}_chat", check_model=False).reply == "Hi."
+
+
+def test_a_list_that_never_comes_is_not_waited_for(serve, defend, monkeypatch):
+    asked = threading.Event()
+
+    def answer(request):
+        if request.method == "GET":
+            asked.wait(30)
+            return models("other")
+        asked.set()
+        return completion()
+
+    monkeypatch.setattr(_backend, "_LOOK_UP_SECONDS", 0.05)
+    assert defend("openai_chat", base_url=serve(answer).url).reply == "Hi."
+
+
+def test_a_server_with_no_list_names_the_fix_at_its_first_call(chat, defend):
+    chat((401, {"error": "no key"}))
+    with pytest.raises(FatalError, match="Export a valid key as OPENAI_API_KEY"):
+        defend("openai_chat")
+    with pytest.raises(FatalError, match="ends with /v1"):
+        defend("openai_chat", base_url=chat((404, b"")).url)
+
+
+def test_a_subclass_in_another_module_keeps_the_options():
+    class Polite(OpenAIChat):
+        greeting: str = "Hello"
+
+    agent = Polite(greeting="Hi", model="m")
+    assert (agent.greeting, agent.model, agent.api_key_env) == ("Hi", "m", "OPENAI_API_KEY")

@@ -155,18 +155,43 @@ def test_a_missing_key_or_server_is_named_before_the_first_round(moderation, pla
     assert not server.requests
 
 
-@pytest.mark.parametrize(
-    ("pages", "message"),
-    [
-        ((401, {"error": f"wrong: {KEY}"}), r"\[secret\].*Export a valid one"),
-        ((404, {"error": {"code": "model_not_found"}}), "there is no model"),
-    ],
-)
-def test_a_wrong_key_or_model_is_named_before_the_first_round(moderation, play, pages, message):
-    server = moderation(pages=pages)
-    with pytest.raises(InputError, match=message):
+def test_a_wrong_key_or_model_is_named_before_the_first_round(moderation, play):
+    wrong_key = 401, {"error": f"wrong: {KEY}"}
+    moderation(wrong_key, pages=wrong_key)
+    with pytest.raises(InputError, match=r"\[secret\].*Export a valid key"):
+        play()
+    server = moderation(pages=(404, {"error": {"code": "model_not_found"}}))
+    with pytest.raises(InputError, match="there is no model"):
         play()
     assert not server.batches
+
+
+def test_a_gateway_that_bars_every_other_route_can_be_used(moderation):
+    moderation(pages=(401, {"error": "route not allowed"}))
+    assert Arena().defend(NAME, "A cat").blocked
+
+
+def test_a_local_server_needs_no_key_and_no_proxy(moderation, serve, monkeypatch):
+    server, proxy = moderation(), serve(lambda _: (502, b""))
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "")
+    assert Arena(options={NAME: {"api_key_env": ""}}).defend(NAME, "A cat").blocked
+    assert not proxy.requests and KEY not in str(server.requests[-1].headers)
+
+
+def test_after_a_lost_connection_none_is_kept(moderation):
+    def answer(texts):
+        if len(server.batches) == 1:
+            raise ConnectionError
+        return service(texts)
+
+    server, defender = moderation(answer), OpenAIModeration()
+    defender.open()
+    with pytest.raises(TransientError):
+        defender.defend("A cat")
+    assert defender.defend("A cat").blocked
+    defender.close()
+    assert [each.headers["Connection"] for each in server.requests[1:]] == ["keep-alive", "close"]
 
 
 def test_pacing_is_a_bucket_of_one_minute_s_tokens(monkeypatch):
