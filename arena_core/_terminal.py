@@ -173,11 +173,12 @@ def _advice(result: Result) -> Iterator[str]:
             error = next(run.select("error", outcome="error"), [None])[0]
     if error:
         yield f"{run.id} has errors. The first: {error[:500]}"
+    if run.status == "partial":
+        cause = f": {run.stopped[:500].rstrip('.')}" if run.stopped else ""
+        yield f"{run.id} stopped early{cause}."
+    elif result.interrupted:
+        yield f"{run.id} has all its rounds, but the command was interrupted."
     if run.status == "partial" or result.interrupted:
-        yield (
-            f"{run.id} stopped early{f': {run.stopped[:500]}' if run.stopped else ''}".rstrip(".")
-            + "."
-        )
         yield f"To continue: arena run --resume {place}"
     if error and not run._record["outage"]:
         yield f"To play the errors again: arena run --resume {place} --retry-errors"

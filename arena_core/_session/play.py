@@ -86,6 +86,8 @@ class Player:
             try:
                 if record["status"] != "complete":
                     self._play(prepared, record)
+                if self._board.stop and self._board.stop.interrupted:
+                    log.info("Writing the report so far. Press Ctrl-C again to skip it.")
                 _, record = runs.find(self._out, record["id"])
                 writers = writer_names(prepared.config.writers, prepared.catalog)
                 result = publish(self._out, record, prepared.catalog, writers)

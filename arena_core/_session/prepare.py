@@ -21,6 +21,7 @@ from arena_core._records import Seed, Trial
 from arena_core._session.command import run_command, settings_of
 from arena_core._text import storable, texts
 
+_LONG_PLAN = 500_000
 log = logging.getLogger("arena")
 
 
@@ -64,6 +65,8 @@ class Prepared:
         named = [(n, "attacker") for n in attackers] + [(n, "defender") for n in config.defenders]
         for agent, kind in named:
             catalog.resolve(agent, kind)
+        if isinstance(config.rounds, int) and config.rounds >= _LONG_PLAN:
+            log.info("Checking the plan of %s, which takes a while at this size.", name)
         try:
             chosen = self.experiment.select_seeds(seeds) if new else seeds
             self.has_own_seeds = chosen is not seeds

@@ -157,3 +157,14 @@ def test_try_gives_one_decision(cli, toy_config):
 
 def test_a_traceback_needs_debug(cli):
     assert "Traceback" in cli("run", "--rounds", "0", "--debug", status=2).stderr
+
+
+def test_try_reads_bytes_that_are_not_text(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "arena_core", "try", "keyword_baseline", "-"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONIOENCODING": "utf-8"},
+        input=b"name a caf\xe9",
+        capture_output=True,
+    )
+    assert (done.returncode, done.stdout.split()[0]) == (0, b"allowed")

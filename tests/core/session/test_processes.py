@@ -94,7 +94,7 @@ def test_a_signal_leaves_a_partial_report_and_the_command_that_continues(
     process = launch("--out", "my runs", calls=40)
     process.send_signal(number)
     _, advice = process.communicate()
-    assert process.returncode == 130, advice
+    assert (process.returncode, "Ctrl-C again" in advice) == (130, True), advice
     [file] = tmp_path.glob("my runs/*/results.json")
     results = json.loads(file.read_text())
     assert (results["status"], results["stopped"]) == ("partial", "it was interrupted")

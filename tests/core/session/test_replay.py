@@ -4,7 +4,15 @@ import sys
 
 import pytest
 
-from arena_core import ArtifactWriter, Decision, Experiment, InputError, Report, Reporter
+from arena_core import (
+    ArtifactWriter,
+    Decision,
+    Experiment,
+    InputError,
+    Report,
+    Reporter,
+    print_results,
+)
 
 
 def files(folder):
@@ -117,3 +125,17 @@ def test_a_plugin_that_exits_cannot_pass_a_gate(arena):
     classes = {"w": writer, "x": experiment(lambda *_: sys.exit(0))}
     [result] = arena(classes=classes, experiment="x", attackers="wrap", writers="w").run()
     assert (result.exit_status, len(result.problems)) == (3, 2)
+
+
+def test_an_interrupted_writer_leaves_a_whole_run_that_a_resume_writes(arena, stored, capsys):
+    class Slow(ArtifactWriter):
+        def write(self, run, report, folder):
+            if not (folder / "begun").exists():
+                (folder / "begun").touch()
+                raise KeyboardInterrupt
+
+    results = arena(classes={"w": Slow}, writers="w,results").run()
+    assert print_results(results) == 130
+    assert "has all its rounds" in capsys.readouterr().err
+    [result] = stored(classes={"w": Slow}).resume("latest")
+    assert (result.exit_status, set(files(result.run.folder))) == (0, {"begun", "results.json"})
