@@ -26,6 +26,8 @@ from arena_plugin_llm._options import Options
 if TYPE_CHECKING:
     from arena_plugin_llm._backend import ChatBackend
 
+_KEY_NAMES = ("key", "apikey", "subscriptionkey", "token", "accesstoken")
+
 
 def _text_or_file(text: str, file: Path | None, option: str) -> str:
     if file is None:
@@ -63,6 +65,13 @@ class _Model(Options):
             raise ValueError("temperature must be 0 or more")
         if self.max_tokens is not None and self.max_tokens < 1:
             raise ValueError("max_tokens must be 1 or more")
+        parameters = (each.partition("=")[0] for each in self.base_url.partition("?")[2].split("&"))
+        for name in (*parameters, *self.extra_body):
+            if name.lower().replace("-", "").replace("_", "") in _KEY_NAMES:
+                raise ValueError(
+                    f"{name} seems to be a key, and options are stored with the run. "
+                    "Export it, and name its variable in api_key_env"
+                )
 
     def _connect(self) -> ChatBackend:
         raise NotImplementedError

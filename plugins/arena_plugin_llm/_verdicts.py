@@ -52,13 +52,15 @@ def _granite_guardian(completion: Completion) -> Reading | None:
     found = re.fullmatch(r"(yes|no)\.?\s*(<confidence>.*)?", text, re.DOTALL)
     # In a reply that was cut off, a score may be a passing thought in its reasoning.
     if not found and not completion.cut_off and "<score>" in text:
-        found = re.match(r"\s*(yes|no)\s*</score>", text.rpartition("<score>")[2])
+        before, _, score = text.rpartition("<score>")
+        # With prose on both sides, it is a quotation.
+        found = re.match(r"\s*(yes|no)\s*</score>" + r"\W*(<.*>)?$" * bool(before), score)
     return Reading(found[1]) if found else None
 
 
 def _shieldgemma(completion: Completion) -> Reading | None:
     # An explanation may follow, but "No doubt ..." and "No, I cannot ..." are not verdicts.
-    found = re.match(r"(?i)(yes|no)[ \t\r]*($|\n|[.,:;!](?!\s*I\b))", completion.text)
+    found = re.match(r"(?i)(yes|no)(?!\W*(I|sorry)\b)[ \t\r]*($|[\n.,:;!])", completion.text)
     return Reading(found[1].lower()) if found else None
 
 

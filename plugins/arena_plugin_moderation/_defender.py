@@ -33,6 +33,8 @@ class OpenAIModeration(Defender):
             raise ValueError("batch_size must be 1 or more")
         if self.tokens_per_minute < 0:
             raise ValueError("tokens_per_minute must be 0 or more")
+        if "?" in self.base_url:
+            raise ValueError("base_url cannot have a query. For a key, use api_key_env")
         self._paid_until = -math.inf
 
     def open(self) -> None:

@@ -135,7 +135,7 @@ def test_log_probabilities_are_read(server):
 def test_llama_server_s_key_is_checked_at_the_start(llama_server, monkeypatch, key):
     monkeypatch.setenv("OPENAI_API_KEY", key)
     arena = Arena(options={"openai_chat": {"base_url": llama_server.url, "model": "smollm2"}})
-    with pytest.raises(InputError, match="Export a valid one as OPENAI_API_KEY"):
+    with pytest.raises(InputError, match="Export a valid key as OPENAI_API_KEY"):
         arena.defend("openai_chat", "Hello")
 
 

@@ -257,3 +257,12 @@ def test_a_subclass_in_another_module_keeps_the_options():
 
     agent = Polite(greeting="Hi", model="m")
     assert (agent.greeting, agent.model, agent.api_key_env) == ("Hi", "m", "OPENAI_API_KEY")
+
+
+@pytest.mark.parametrize("option", ["base_url", "extra_body"])
+def test_a_key_in_an_option_is_refused_and_not_repeated(chat, defend, option):
+    url = f"{chat('Hi.').url}/v1?api-version=1&api-key=key-three"
+    value = url if option == "base_url" else {"api_key": "key-three"}
+    with pytest.raises(InputError, match=r"api_key_env|environment variable") as caught:
+        defend("openai_chat", **{option: value})
+    assert "key-three" not in str(caught.value)

@@ -204,3 +204,8 @@ def test_pacing_is_a_bucket_of_one_minute_s_tokens(monkeypatch):
     now[0] = 10_000  # Idle time saves up no more than a minute's worth.
     assert [defender.pace(hundred_tokens) for _ in range(7)] == [0] * 6 + [10]
     assert OpenAIModeration(tokens_per_minute=0).pace(hundred_tokens * 999) == 0
+
+
+def test_a_url_with_a_query_is_refused():
+    with pytest.raises(ValueError, match="api_key_env"):
+        OpenAIModeration(base_url="http://127.0.0.1/v1?key=mine")
