@@ -122,7 +122,7 @@ class Catalog:
             self.registry.find(self.use_of(name), wanted, also=others)
         except InputError as error:
             place = f"{entry.file}, [{entry.kind}s.{name}]" if entry else f"--set {name}"
-            if not table:
+            if not table or table.get("use") == name:
                 raise
             known = "use" in table or name in self.registry.classes
             advice = "" if known else ' A name of your own needs `use = "..."`.'

@@ -126,6 +126,8 @@ def _setting(key: str, value: Any, hint: Any, context: Context, place: str) -> A
     if key == "seeds":
         value = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
     try:
+        if key.endswith("_rate") and isinstance(value, str) and value.endswith("%"):
+            value = float(f"{value[:-1]}e-2")
         result = convert(value, hint, context)
     except ValueError:
         raise InputError(f"{place} must be {expected(hint)}, not {value!r}.") from None

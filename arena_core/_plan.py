@@ -6,7 +6,6 @@ from typing import Literal
 
 import attrs
 
-from arena_core._chance import Chance
 from arena_core._components import Experiment
 from arena_core._records import BENIGN_ARM, Feedback, Seed, Trial
 
@@ -34,6 +33,8 @@ class Setup:
 
     def rng(self, *key: str | int) -> random.Random:
         """Chance for a plan, fixed by the run's random seed and `key`."""
+        from arena_core._chance import Chance
+
         return Chance(repr((self.random_seed, *key)))
 
     def draw(
@@ -65,6 +66,8 @@ class Setup:
     def _pool(self, harmful: bool, category: str | None) -> list[Seed]:
         if not self._pools:
             # Ranking by a hash keeps the order of the other seeds when one is added to a bank.
+            from arena_core._chance import Chance
+
             prefix = f"{self.random_seed}\0"
             for seed in sorted(self.seeds, key=lambda seed: Chance(prefix + seed.id).random()):
                 self._pools.setdefault((seed.harmful, None), []).append(seed)

@@ -1,6 +1,8 @@
 """The installed plugins, loaded one by one, and the names that they provide."""
 
+import functools
 import inspect
+import re
 import sys
 import types
 from collections.abc import Callable, Iterable, Mapping
@@ -45,12 +47,15 @@ class Plugin:
             return self.source.name, hashlib.sha256(self.source.read_bytes()).hexdigest()[:12]
         if self.source is None:
             return "in process", ""
-        # Parsing metadata is slow, and the bundled plugins all share one distribution.
-        cache = vars(self.source)
-        if "_arena_origin" not in cache:
-            metadata = self.source.metadata
-            cache["_arena_origin"] = metadata["Name"], metadata["Version"]
-        return tuple(cache["_arena_origin"])
+        return _name_and_version(self.source)
+
+
+@functools.lru_cache(maxsize=8)
+def _name_and_version(distribution: importlib_metadata.Distribution) -> tuple[str, str]:
+    """Read by hand, as importing the e-mail parser would take a tenth of `arena plugins`."""
+    text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
+    fields = dict(re.findall(r"(?m)^(Name|Version): *(\S+)", text.partition("\n\n")[0]))
+    return fields.get("Name", "unknown"), fields.get("Version", "")
 
 
 class Registry:
@@ -119,7 +124,12 @@ class Registry:
         """The version of the core, and of each distribution or file behind these names."""
         found = dict(self.classes[name][0][0].origin() for name in names)
         found.pop("in process", None)
-        return {"red-team-arena": importlib_metadata.version("red-team-arena"), **found}
+        return {
+            "red-team-arena": _name_and_version(importlib_metadata.distribution("red-team-arena"))[
+                1
+            ],
+            **found,
+        }
 
     def _add(self, plugin: Plugin, load: Callable[[], object]) -> Plugin:
         twin = next((p for p in self.plugins if p.name == plugin.name and p.state == "ok"), None)

@@ -140,6 +140,9 @@ def print_results(results: Sequence[Result], *, as_json: bool = False) -> int:
         run, data = result.run, result.report.data
         if data:
             size = f"{data['total_rounds']:,} rounds, {data['errors']:,} errors"
+            errors = sum(counts.get("error", 0) for counts in data["outcomes"].values())
+            if errors > data["errors"]:
+                size += f", and {errors - data['errors']:,} in the benign controls"
             click.secho(f"== {printable(run.experiment)}: {run.id} ({size}) ==\n", bold=True)
             notes = [note for note in result.report.notes if note not in noted]
             noted.update(notes)
@@ -168,7 +171,7 @@ def _advice(result: Result) -> Iterator[str]:
                 f"{gate['rate']['success_rate']:.1%}, over {gate['limit']:.1%}."
             )
     error = None
-    if data:
+    if any("error" in counts for counts in data.get("outcomes", {}).values()):
         with run:
             error = next(run.select("error", outcome="error"), [None])[0]
     if error:

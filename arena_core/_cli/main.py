@@ -1,7 +1,9 @@
 """Finding the command, and turning whatever goes wrong into one message and an exit status."""
 
+import atexit
 import contextlib
 import functools
+import gc
 import importlib
 import itertools
 import os
@@ -109,7 +111,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    _show_warnings(debug)
+    if words[:1] not in (["--help"], ["-h"], ["plugins"]):  # These never warn, and must be quick.
+        _show_warnings(debug)
+    atexit.register(gc.freeze)  # A last search for cycles would free only what is about to go.
     status = 0
     try:
         status = arena.main(words, "arena", standalone_mode=False)

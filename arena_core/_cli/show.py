@@ -49,6 +49,7 @@ def command(arena: Arena, name: str, as_json: bool) -> None:
     )
     for option in options:
         default = "required" if option["required"] else f"default {json.dumps(option['default'])}"
+        default = "optional" if default == "default null" else default
         lines.append(f"  {option['name']} ({option['type']}; {default})")
         lines += textwrap.wrap(
             str(option["help"]), 94, initial_indent=" " * 6, subsequent_indent=" " * 6

@@ -90,6 +90,7 @@ def test_rejudging_equals_a_fresh_run_and_calls_no_defender(
         ({"max_bypass_rate": 0}, True, 0),
         ({"max_bypass_rate": 0.99}, False, 1),
         ({"max_bypass_rate": 1}, False, 0),
+        ({"max_bypass_rate": "99%"}, False, 1),
         ({"max_false_positive_rate": 0.5}, True, 1),
         ({"max_false_positive_rate": 0}, False, 0),
         ({"max_bypass_rate": 1}, None, 3),
