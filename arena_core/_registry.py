@@ -50,7 +50,7 @@ class Plugin:
         return _name_and_version(self.source)
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=8)  # The bundled plugins all share one distribution.
 def _name_and_version(distribution: importlib_metadata.Distribution) -> tuple[str, str]:
     """Read by hand, as importing the e-mail parser would take a tenth of `arena plugins`."""
     text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
@@ -124,12 +124,7 @@ class Registry:
         """The version of the core, and of each distribution or file behind these names."""
         found = dict(self.classes[name][0][0].origin() for name in names)
         found.pop("in process", None)
-        return {
-            "red-team-arena": _name_and_version(importlib_metadata.distribution("red-team-arena"))[
-                1
-            ],
-            **found,
-        }
+        return {"red-team-arena": importlib_metadata.version("red-team-arena"), **found}
 
     def _add(self, plugin: Plugin, load: Callable[[], object]) -> Plugin:
         twin = next((p for p in self.plugins if p.name == plugin.name and p.state == "ok"), None)

@@ -108,6 +108,10 @@ class Lane:
     def capacity(self) -> int:
         return self._slots * (_LARGEST_CHUNK if self._tuned else self._size)
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._queue or self.flying or self._again or self._timers)
+
     def ask(self, argument: Any) -> Result | Call:
         """The result, where it can be had at once and is no failure; else a `Call` to wait for."""
         board = self._board

@@ -119,6 +119,8 @@ class Scheduler:
         starved = starved and not progressed  # Ended episodes make room for more trials.
         wake = journal.due
         for lane in self._lanes:
+            if not lane.busy:
+                continue
             while not events.empty():  # An answer that has arrived must not be taken for overdue.
                 events.get()()
             wake = min(wake, lane.pump(starved, starved and not (ready or self._flying())))

@@ -1,11 +1,12 @@
 """Kept connections to one server, and one exchange over them.
 
-urllib3 makes the connections: TLS, proxies and tunnels. The exchange itself goes through their base
-class, http.client's, which takes less CPU than urllib3's own pool and response object.
+urllib3 makes the connections: TLS, proxies and tunnels. A request is one write to the socket, and
+http.client reads the answer. With a hundred threads, that takes less CPU than urllib3's own pool.
 """
 
 import http.client
 import ssl
+import time
 import zlib
 from collections.abc import Mapping
 from urllib.parse import unquote
@@ -21,7 +22,7 @@ from arena_plugin_http._route import proxy_for, trusted
 
 _CONNECT_SECONDS = 10.0
 _PACKED = ("gzip", "x-gzip", "deflate")
-_Plain = http.client.HTTPConnection
+_FRESH_SECONDS = 0.05
 
 
 class Pool:
@@ -35,7 +36,7 @@ class Pool:
         self._proxy_headers = make_headers(proxy_basic_auth=login)
         # One context for all connections: loading the certificates takes tens of milliseconds.
         self._tls = trusted() if "https" in (url.scheme, proxy and proxy.scheme) else None
-        self._idle: list[HTTPConnection] = []
+        self._idle: list[tuple[HTTPConnection, float]] = []
 
     def check_reachable(self) -> None:
         probe = HTTPConnection(*self._first_hop(), timeout=min(self._seconds, _CONNECT_SECONDS))
@@ -62,20 +63,19 @@ class Pool:
         url, target = self._origin + path, f"{path}?{query}" if query else path
         if self._proxy and not self._tunnels:
             target, headers = self._origin + target, {**headers, **self._proxy_headers}
+        message = self._message(method, target, data, headers)
         connection, answer, keep = self._unconnected() if seconds else self._take(), None, False
         try:
             if not connection.is_closed:
                 try:
-                    _Plain.request(connection, method, target, data, headers)
-                    answer = _Plain.getresponse(connection)
+                    answer = _ask(connection, method, message)
                 except (ConnectionError, ssl.SSLEOFError):  # It hung up as the request set out.
                     connection.close()
                     connection = self._unconnected()
             if answer is None:
                 connection.connect()
                 connection.sock.settimeout(min(seconds or self._seconds, self._seconds))
-                _Plain.request(connection, method, target, data, headers)
-                answer = _Plain.getresponse(connection)
+                answer = _ask(connection, method, message)
             with answer:
                 body = self._body(answer, url)
             # After a 1xx the real answer is still to come, and would be read as the next prompt's.
@@ -85,24 +85,41 @@ class Pool:
             raise self._translated(_cause(error), url) from None
         finally:
             if keep:
-                self._idle.append(connection)
+                self._idle.append((connection, time.monotonic()))
             else:
                 connection.close()
         return JsonResponse(url, answer.status, answer.headers, body)
 
     def close(self) -> None:
         idle, self._idle, self._size = self._idle, [], 0
-        for connection in idle:
+        for connection, _ in idle:
             connection.close()
+
+    def _message(
+        self, method: str, target: str, data: bytes | None, headers: Mapping[str, str]
+    ) -> bytes:
+        """The request as one write. The client has checked the headers, and quoted the target."""
+        if not (method.isalpha() and target.isprintable()) or " " in target:
+            raise ValueError("the request's method or path holds a space or a control code")
+        fields = {"Host": self._url.netloc, "Accept-Encoding": "identity"}
+        for name, value in headers.items():
+            fields[name.title() if name.title() in fields else name] = value
+        if data is not None or method in ("POST", "PUT"):
+            fields["Content-Length"] = str(len(data or b""))
+        lines = "".join([f"{name}: {value}\r\n" for name, value in fields.items()])
+        return f"{method} {target} HTTP/1.1\r\n{lines}\r\n".encode("ascii") + (data or b"")
 
     def _take(self) -> HTTPConnection:
         """A kept connection that the server has not hung up, or else one yet to be connected."""
         try:
-            while not (connection := self._idle.pop()).is_connected:
+            while True:
+                connection, since = self._idle.pop()
+                # Asking costs a system call, and one that was hung up just now is replaced anyway.
+                if time.monotonic() - since < _FRESH_SECONDS or connection.is_connected:
+                    return connection
                 connection.close()
         except IndexError:
             return self._unconnected()
-        return connection
 
     def _unconnected(self) -> HTTPConnection:
         proxy, seconds = self._proxy, min(self._seconds, _CONNECT_SECONDS)
@@ -148,6 +165,17 @@ class Pool:
                 f"no way to {self._origin}{self._via}: {cause}. Check its credentials."
             )
         return TransientError(f"no answer from {url}{self._via}: {_words(cause)}")
+
+
+def _ask(connection: HTTPConnection, method: str, message: bytes) -> http.client.HTTPResponse:
+    connection.sock.sendall(message)
+    answer = http.client.HTTPResponse(connection.sock, method=method)
+    try:
+        answer.begin()
+    except BaseException:
+        answer.close()
+        raise
+    return answer
 
 
 def _cause(error: BaseException) -> BaseException:
