@@ -12,7 +12,7 @@ from arena_core._store.journal import Journal, Key, Saved, categories_json, deta
 from arena_core._text import storable
 
 _WORTH_HOLDING_MS = 5
-_NOT_STORED = Failure("the run that is judged again has no answer for this turn"), None
+_NOT_STORED = Failure("the run that is judged again has no answer for this turn")
 
 
 class Episodes:
@@ -34,7 +34,8 @@ class Episodes:
     ) -> None:
         self.open = 0
         """The episodes that have begun and not ended."""
-        self._journal, self._seed_numbers, self._random_seed = journal, seed_numbers, random_seed
+        self._journal, self._seed_numbers = journal, seed_numbers
+        self._random_seed = str(random_seed)
         self._ask = {name: lane.ask for name, lane in lanes.items()}
         self._judge = lanes[judge].ask if judge else None
         self._refusals_only, self._stored_only = refusals_only, stored_only
@@ -51,8 +52,8 @@ class Episodes:
         self.open += len(todo or trial.defenders)
         if first is None and trial.prompt is not None:
             first = Attack(storable(trial.prompt))
-        asked = self._attack(trial, 1, ()) if first is None else (first, 0.0)
-        if isinstance(asked, Call):
+        asked: Any = self._attack(trial, 1, ()) if first is None else (first, 0.0)
+        if type(asked) is Call:
             asked.then = partial(self._fan_out, index, trial, todo, asked)
         else:
             self._fan_out(index, trial, todo, asked)
@@ -60,21 +61,23 @@ class Episodes:
     def _fan_out(
         self, index: int, trial: Trial, todo: Mapping[int, Any] | None, asked: Any
     ) -> None:
-        attack = self._made(asked, (index, min(todo) if todo else 0, 1))
+        if type(asked) is Call or asked[1] > _WORTH_HOLDING_MS:
+            asked = self._held(asked, (index, min(todo) if todo else 0, 1))
         for position in todo or range(len(trial.defenders)):
-            _advance(self._episode(index, trial, position, attack, todo and todo[position]))
+            episode = self._episode(index, trial, position, asked[0], todo and todo[position])
+            if call := next(episode, None):
+                call.then = partial(_advance, episode)
 
-    def _made(self, asked: Any, key: Key) -> Any:
-        """An attacker's answer. One that took time is held, so that no stop loses it."""
-        waited = type(asked) is Call
-        attack, ms = asked.result if waited else asked
-        if type(attack) is Attack and (waited or ms > _WORTH_HOLDING_MS):
-            self._journal.hold(key, attack)
-        return attack
+    def _held(self, asked: Any, key: Key) -> Result:
+        """Keep an attack that took time to make, so that no stop loses it."""
+        result: Result = asked.result if type(asked) is Call else asked
+        if type(result[0]) is Attack:
+            self._journal.hold(key, result[0])
+        return result
 
     def _attack(self, trial: Trial, turn: int, history: Sequence[Attempt]) -> Result | Call:
         if self._stored_only:
-            return _NOT_STORED
+            return _NOT_STORED, 0.0
         seed = trial.seed
         key = f"{self._random_seed}\0{trial.attacker}\0{seed.id}\0{trial.repeat}\0{turn}"
         return self._ask[trial.attacker]((seed, turn, history, key))
@@ -86,7 +89,9 @@ class Episodes:
         turns = trial.max_turns if trial.prompt is None else 1
         history: tuple[Attempt, ...] = ()
         asked: Any
-        for turn in range(1, turns + 1):
+        turn, last = 0, False
+        while not last:
+            turn += 1
             decision: Any = None
             verdict: Any = None
             ms = None
@@ -100,10 +105,14 @@ class Episodes:
                 asked = self._attack(trial, turn, history)
                 if type(asked) is Call:
                     yield asked
-                attack = self._made(asked, (index, position, turn))
+                if type(asked) is Call or asked[1] > _WORTH_HOLDING_MS:
+                    asked = self._held(asked, (index, position, turn))
+                attack = asked[0]
 
             if decision is None and type(attack) is Attack:
-                asked = _NOT_STORED if self._stored_only else self._ask[defender](attack.prompt)
+                asked = (
+                    (_NOT_STORED, None) if self._stored_only else self._ask[defender](attack.prompt)
+                )
                 if type(asked) is Call:
                     yield asked
                     asked = asked.result
@@ -145,9 +154,8 @@ class Episodes:
                 ))  # fmt: skip
             else:
                 journal.add(row + _answers(attack, decision, verdict, ms, turn > 1 or not position))
-            if last:
-                break
-            history = _remember(history, trial, attack, decision, outcome)
+            if not last:
+                history = _remember(history, trial, attack, decision, outcome)
         self.open -= 1
 
     def _verify(self, index: int, trial: Trial, saved: Sequence[Saved]) -> None:

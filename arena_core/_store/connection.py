@@ -85,7 +85,7 @@ def _prepare(connection: sqlite3.Connection, out: Path, write: bool) -> None:
         if version < schema.VERSION:
             connect(out, write=True).close()
         return
-    connection.execute("PRAGMA page_size = 8192")
+    connection.execute("PRAGMA page_size = 16384")
     mode = journal_mode(out)
     _when_free(connection, f"PRAGMA journal_mode = {mode}")
     connection.execute(f"PRAGMA synchronous = {'NORMAL' if mode == 'wal' else 'FULL'}")

@@ -157,10 +157,14 @@ class Journal:
         # threads calling agents it then waits to get it back.
         width = columns.count(",") + 1
         row = f"({self._run}{', ?' * width})"
+        # A round never changes, so one that is there already is from a commit that is repeated.
+        # FAIL spares SQLite a journal for the statement, and the transaction is rolled back anyway.
+        verb, tail = (
+            ("REPLACE", "") if table == "held_answers" else ("FAIL", "ON CONFLICT DO NOTHING")
+        )
         for rows, part in _pieces(values, width):
-            sql = (
-                f"INSERT OR REPLACE INTO {table} (run, {columns}) VALUES {', '.join([row] * rows)}"
-            )
+            marks = ", ".join([row] * rows)
+            sql = f"INSERT OR {verb} INTO {table} (run, {columns}) VALUES {marks} {tail}"
             self._connection.execute(sql, part)
 
     def _release(self, keys: list[Key]) -> None:

@@ -54,14 +54,14 @@ def cpu():
         write_job(job := Path(folder, "job.json"))
         flags = {name: sized(name, 200_000) for name in EXPERIMENTS}
         costs = {name: [] for name in ("bare", *flags)}
-        for _ in range(5):  # In turns, so that a noisy moment touches all alike.
+        for _ in range(7):  # In turns, and the best of each counts, as noise only ever adds.
             costs["bare"].append(
                 measure(sys.executable, HERE / "bare_loop.py", job, 200_000).cpu / 200
             )
             for name in flags:
                 cost, rounds = arena_run(flags[name], "--writers", "none")
                 costs[name].append(1000 * cost.cpu / rounds)
-        ms = {name: median(values) for name, values in costs.items()}
+        ms = {name: min(values) for name, values in costs.items()}
         report("bare loop: CPU ms a round", ms["bare"])
         for name in flags:
             limit = 4 if name == "transferability" else None
