@@ -34,9 +34,9 @@ class Chance(random.Random):
         return bits >> (128 * words - k)
 
     def choice(self, seq: Any) -> Any:
-        if not len(seq):
-            raise IndexError("Cannot choose from an empty sequence")
-        return seq[self._word() % len(seq)]
+        if size := len(seq):
+            return seq[self._word() % size]
+        raise IndexError("Cannot choose from an empty sequence")
 
     def _randbelow(self, n: int) -> int:
         # 64 spare bits make the bias negligible, and save the base class's rejection loop.

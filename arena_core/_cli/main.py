@@ -113,6 +113,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if words[:1] not in (["--help"], ["-h"], ["plugins"]):  # These never warn, and must be quick.
         _show_warnings(debug)
+    # numpy's idle threads would otherwise spin for a tenth of a second each, just for an import.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     atexit.register(gc.freeze)  # A last search for cycles would free only what is about to go.
     status = 0
     try:

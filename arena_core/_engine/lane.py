@@ -5,6 +5,7 @@ import itertools
 import math
 import queue
 import random
+import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from time import monotonic
@@ -50,7 +51,7 @@ class Board:
         self.ready: deque[Call] = deque()
         self.retries = retries
         self.max_calls = max_calls
-        self.calls_left = math.inf if max_calls is None else max_calls
+        self.calls_left = sys.maxsize if max_calls is None else max_calls
         self.stop: Stop | None = None
 
     def halt(self, stop: Stop) -> None:
@@ -115,13 +116,12 @@ class Lane:
     def ask(self, argument: Any) -> Result | Call:
         """The result, where it can be had at once and is no failure; else a `Call` to wait for."""
         board = self._board
-        if (
-            self._call
-            and not (self._queue or self._holding or self._cooling)
-            and not (self._metered and (board.stop or board.calls_left < 1))
-        ):
+        call_now = self._call
+        if call_now and self._metered and (board.stop or board.calls_left < 1):
+            call_now = None
+        if call_now and not (self._queue or self._timers):
             board.calls_left -= self._metered
-            result = self._call(argument)
+            result = call_now(argument)
             if type(result[0]) is not Failure:
                 self._successes += 1
                 self._streak = 0
@@ -166,7 +166,7 @@ class Lane:
         board = self._board
         count = len(self._again[0].calls) if self._again else min(self._size, len(self._queue))
         if self._metered:
-            count = int(min(count, board.calls_left))
+            count = min(count, board.calls_left)
             if not count:
                 board.halt(Stop(f"it reached --max-calls {board.max_calls}", grace=math.inf))
                 return

@@ -127,9 +127,14 @@ class Queries:
         if not self._has_tally:
             keys = ", ".join(_TALLIED)
             self.connection.execute(
-                f"CREATE TEMP TABLE tally AS SELECT {keys}, count(*) AS episodes, "
-                f"min({_PLACE}) AS place FROM {self._rounds} "
-                f"GROUP BY {keys}"
+                f"CREATE TEMP TABLE tally ({keys}, episodes, place, PRIMARY KEY ({keys})) "
+                "WITHOUT ROWID"
+            )
+            # Counting in place is quicker than the sort of a GROUP BY. Rows come in plan order,
+            # so a group keeps the place of its first.
+            self.connection.execute(
+                f"INSERT OR FAIL INTO tally SELECT {keys}, 1, {_PLACE} FROM {self._rounds} WHERE 1 "
+                f"ON CONFLICT ({keys}) DO UPDATE SET episodes = episodes + 1"
             )
             self._has_tally = True
         return "tally"
