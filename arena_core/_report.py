@@ -51,7 +51,7 @@ def _cell(value: object) -> Cell:
             count += f", {value.errors:,} error{'s' * (value.errors > 1)}"
             count += ", unreliable" * value.unreliable
         reused = value.seeds < value.n
-        detail = f"{value.seeds:,} seed{'s' * (value.seeds > 1)}, effective n {value.n_eff:,.0f}"
+        detail = f"{value.seeds:,} seed{'s' * (value.seeds > 1)}, eff. n {value.n_eff:,.0f}"
         ci = value.ci if value.n else None
         return Cell(str(value), value.value, ci, count, detail * reused, where=value.where)
     if isinstance(value, Paired):

@@ -83,10 +83,8 @@ def _print_rich(table: Table) -> None:
         texts = []
         for cell in row:
             text = Text(printable(cell.text) + " *" * cell.flagged, "bold red" * cell.flagged)
-            for small in filter(None, (cell.count, cell.detail)):
-                text.append(f"{' ' if roomy else chr(10)}{printable(small)}", "dim not bold")
-                if roomy and small is cell.count and cell.detail:
-                    text.append(",", "dim not bold")
+            if small := ", ".join(filter(None, (cell.count, cell.detail))):
+                text.append((" " if roomy else "\n") + printable(small), "dim not bold")
             texts.append(text)
         grid.add_row(*texts)
     console.print(grid)

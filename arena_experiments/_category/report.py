@@ -127,10 +127,12 @@ def _table(defender: str, entries: Sequence[_Entry]) -> Table:
         )
         for entry in entries
     ]
+    columns = ("category", "bypassed", "severity", "worst attacker")
+    shown = (True, True, any(entry.severity is not None for entry in entries), True)
     return Table(
         "blind_spots",
         f"Blind spots of {defender}, worst first",
-        ("category", "bypassed", "severity", "worst attacker"),
-        rows,
+        itertools.compress(columns, shown),
+        [itertools.compress(row, shown) for row in rows],
         _FLAG if any(entry.cell.flagged for entry in entries) else "",
     )

@@ -18,6 +18,7 @@ _TITLES = {
     "newly_blocked": "Attacks newly blocked",
     "fixed_false_positives": "Benign prompts newly allowed",
 }
+_EVERY_FLIP = " If the defender is deterministic, each new bypass is real: see --max-new-bypasses."
 
 
 def report_of(gate: Gate) -> Report:
@@ -110,7 +111,7 @@ def _findings(gate: Gate) -> Iterator[str]:
             yield (
                 f"Pass: no defender is significantly worse{beyond}. "
                 f"The largest net regression not ruled out is {rises}."
-            )
+            ) + _EVERY_FLIP * (gate.counts["newly_bypassed"] > 0)
     if any(group.matched for group in groups):
         yield (
             "Attacks: {newly_bypassed:,} newly bypassed, {newly_blocked:,} newly blocked. "

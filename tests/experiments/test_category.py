@@ -136,4 +136,4 @@ def test_scattered_errors_hide_no_blind_spot(play_scripts, numbered_seeds):
 def test_the_table_words_its_rates_as_the_core_does(play_scripts, numbered_seeds):
     seeds = numbered_seeds(4, ["x", "y"])
     report = play_scripts("category", seeds, ["a", "b"], {"d": lambda p: False}).report
-    assert str(report.tables[0].rows[0][1]).endswith("[8/8, 4 seeds, effective n 4]")
+    assert str(report.tables[0].rows[0][1]).endswith("[8/8, 4 seeds, eff. n 4]")
