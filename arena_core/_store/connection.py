@@ -149,22 +149,23 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
 
 @contextlib.contextmanager
 def playing(out: Path, first_id: str, patience: float = 1.0) -> Iterator[None]:
-    """Be the only process that plays one command's runs. The system frees it if we are killed."""
-    import filelock
+    """Be the only process that plays one command's runs. The system frees it if we are killed.
 
-    lock = filelock.FileLock(out / ".locks" / first_id, timeout=patience)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(
-            f"another process is playing {first_id}, or a run started with it. "
-            "Wait for it, or stop it."
-        ) from None
-    except OSError as error:
-        raise InputError(
-            f"cannot write to {out}: {error.strerror}. Choose another --out."
-        ) from error
-    try:
+    The lock is that of an empty database, so it works wherever the real database does.
+    """
+    with contextlib.ExitStack() as stack:
+        try:
+            (out / ".locks").mkdir(exist_ok=True)
+            lock = sqlite3.connect(out / ".locks" / first_id, patience, isolation_level=None)
+            stack.callback(lock.close)
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN IMMEDIATE")
+        except (OSError, sqlite3.Error) as error:
+            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+                raise InputError(
+                    f"another process is playing {first_id}, or a run started with it. "
+                    "Wait for it, or stop it."
+                ) from None
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise InputError(f"cannot write to {out}: {cause}. Choose another --out.") from error
         yield
-    finally:
-        lock.release()

@@ -3,12 +3,12 @@
 import hashlib
 import http.client
 import os
+import sys
 import urllib.error
 import urllib.request
 from pathlib import Path
 
 import click
-import platformdirs
 
 from arena_core import InputError
 
@@ -16,9 +16,15 @@ _TIMEOUT = 30
 _MAX_BYTES = 32 << 20
 
 
+def _cache_folder() -> Path:
+    chosen = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    usual = "Library/Caches" if sys.platform == "darwin" else ".cache"
+    return Path(chosen) if chosen else Path.home() / usual
+
+
 def cached_file(name: str, url: str, sha256: str, credit: str) -> Path:
     """The file with this checksum. Nothing is contacted if the cache has it."""
-    path = platformdirs.user_cache_path("red-team-arena", appauthor=False) / "seeds" / name
+    path = _cache_folder() / "red-team-arena" / "seeds" / name
     try:
         if hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
             return path

@@ -27,9 +27,9 @@ FILES = {
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    return tmp_path / "cache" / "seeds"
+    return tmp_path / "cache" / "red-team-arena" / "seeds"
 
 
 @pytest.fixture
