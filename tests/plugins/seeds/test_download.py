@@ -90,7 +90,7 @@ def test_offline_the_error_gives_the_url_and_the_place(closed_url, cache, public
 
 
 def test_an_unwritable_cache_is_a_clear_error(serve, public_data, cache):
-    cache.parent.write_text("a file where the folder should be")
+    cache.parent.parent.write_text("a file where the folder should be")
     server = serve(lambda request: (public_data / "xstest_prompts.csv").read_bytes())
     with pytest.raises(InputError, match="cannot be written"):
         load("xstest", server.url)
