@@ -16,6 +16,8 @@ SEARCHED = ("prompt", "reply", "reason", "judge_reason", "error")
 
 Key = tuple[int, int, int]
 START: Key = (-1, 0, 0)
+_FLAGS = ("harmful", "last", "blocked", "refused")
+_TRUTHS = {"1": "1", "true": "1", "0": "0", "false": "0"}
 
 
 class Filter(NamedTuple):
@@ -42,6 +44,10 @@ class Filter(NamedTuple):
                 raise InputError(
                     f"A round has no field {field!r}. It has {', '.join(Round._fields)}."
                 )
+            elif name in _FLAGS:
+                if value.lower() not in _TRUTHS:
+                    raise InputError(f"{name} must be 1, 0, true or false.")
+                where.setdefault(name, []).append(_TRUTHS[value.lower()])
             else:
                 where.setdefault(field, []).extend([value] if field == name else _list(name, value))
         if len(search) > LONGEST_SEARCH or "\0" in search:

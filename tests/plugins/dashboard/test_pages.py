@@ -77,6 +77,7 @@ def test_a_search_that_runs_out_of_time_says_so_and_goes_on(site, monkeypatch):
     assert "Searched 11% of the run" in text_of(first) and "No round" not in text_of(first)
     assert 'http-equiv="refresh"' in first.text
     assert walk(site.get, path) == stored(site.category, harmful=False)
+    assert walk(site.get, path.replace("=0", "=False")) == stored(site.category, harmful=False)
 
 
 @pytest.mark.parametrize(
