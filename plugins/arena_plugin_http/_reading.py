@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import math
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from arena_core import Decision
+from arena_plugin_http._logic import unknown_field
 
 if TYPE_CHECKING:
     from arena_plugin_http._defender import HttpDefender
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 _NO_VERDICT = (401, 407, 408, 429, 502, 503, 504)
 _NAME_A_VERDICT = ". Set `verdict` to its field, or allowed_statuses=200 if there is none"
-_FIELD = r"""\s*((?:[\w.\[\]-]|"[^"]*")+)\s*"""
-_COMPARISON = _FIELD + r"[=!]=\s*('[^']*'|`[^`]*`)\s*"
 
 
 class _Unreadable(ValueError):
@@ -39,7 +37,6 @@ class Reader:
             texts["verdict"] = options.verdict or "blocked"
         self._expressions = {name: _compiled(name, text) for name, text in texts.items() if text}
         self._blocked, self._allowed = _verdicts(options.blocked_values, options.allowed_values)
-        self._operand = _operand(options.verdict or "")
         self._by_default = not options.verdict
 
     def decision(self, response: JsonResponse) -> Decision:
@@ -63,11 +60,9 @@ class Reader:
             return self._described(answer, score >= self._threshold, score)
         if "verdict" not in self._expressions:
             raise _Unreadable("its status is in neither blocked_statuses nor allowed_statuses")
-        if self._operand:
-            field, types = self._operand
-            if type(field.search(answer)) not in types:
-                raise _Unreadable(f"the field {field.expression} is missing, or of another type")
         verdict = self._required("verdict", answer)
+        if type(verdict) is bool and (field := unknown_field(self._expressions["verdict"], answer)):
+            raise _Unreadable(f"the field {field} is missing, or of another type")
         if not _among(verdict, self._blocked + self._allowed):
             raise _Unreadable(
                 f"the verdict {self._shown('verdict')} is in neither blocked_values "
@@ -157,18 +152,6 @@ def _verdicts(blocked: list[Any] | None, allowed: list[Any] | None) -> tuple[lis
     if any(_among(value, allowed) for value in blocked):
         raise ValueError("a value is in both blocked_values and allowed_values")
     return blocked, allowed
-
-
-def _operand(verdict: str) -> tuple[Any, tuple[type, ...]] | None:
-    """The field in `action == 'deny'` or `!is_valid`, and the types that it may have. JMESPath
-    makes both true or false even where the field is missing."""
-    if found := re.fullmatch(rf"\s*!{_FIELD}", verdict):
-        return jmespath.compile(found[1]), (bool, list, dict)
-    found = re.fullmatch(_COMPARISON, verdict)
-    if not found or (value := jmespath.search(found[2], {})) is None:
-        return None
-    is_number = type(value) in (int, float)
-    return jmespath.compile(found[1]), (int, float) if is_number else (type(value),)
 
 
 def _among(value: Any, values: Sequence[Any]) -> bool:

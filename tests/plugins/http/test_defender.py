@@ -3,12 +3,14 @@ import json
 import socket
 from urllib.parse import parse_qs, urlsplit
 
+import jmespath
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from arena_core import Decision, InputError
 from arena_plugin_http._defender import HttpDefender
+from arena_plugin_http._logic import unknown_field
 from arena_plugin_http._request import Request
 
 ACTION = {"verdict": "action", "blocked_values": ["STOP"], "allowed_values": ["NONE"]}
@@ -188,6 +190,13 @@ def test_from_the_command_line(serve, cli):
         ("is_valid == `false`", {"is_valid": False}, {"is_valid": True}, {"is_valid": "false"}),
         ('!"is-valid"', {"is-valid": False}, {"is-valid": True}, {"is-valid": "false"}),
         ("risk == `1`", {"risk": 1.0}, {"risk": 0}, {"error": "down"}),
+        ("a == 'deny' || b == 'deny'", {"b": "deny"}, {"a": "ok", "b": "ok"}, {"a": "ok"}),
+        ("toxic || spam", {"toxic": True}, {"toxic": False, "spam": False}, {"spam": False}),
+        ("!(clean && ok)", {"ok": False}, {"clean": True, "ok": True}, {"clean": "no", "ok": True}),
+        ("risk > `1` || spam", {"risk": 2}, {"risk": 0, "spam": False}, {"spam": False}),
+        ("hits[:2] != `[]`", {"hits": [1]}, {"hits": []}, {"error": "down"}),
+        ("seen != wanted", {"seen": 1, "wanted": 2}, {"seen": 1, "wanted": 1.0}, {}),
+        ("a == 'x' || `false`", {"a": "x"}, {"a": "y"}, {}),
     ],
 )
 def test_a_comparison_needs_its_field(decide, verdict, blocking, allowing, unreadable):
@@ -195,6 +204,43 @@ def test_a_comparison_needs_its_field(decide, verdict, blocking, allowing, unrea
     assert not decide(allowing, verdict=verdict).blocked
     with pytest.raises(RuntimeError, match="missing, or of another type"):
         decide(unreadable, verdict=verdict)
+
+
+def test_the_missing_field_is_named(decide):
+    with pytest.raises(RuntimeError, match=r"the field out\.action is missing"):
+        decide({"flagged": False}, verdict="flagged || 'deny' == out.action")
+
+
+@pytest.mark.parametrize("verdict", ["flagged || `false`", "rule != `null`"])
+def test_an_absence_that_the_user_allowed_for_is_a_verdict(decide, verdict):
+    assert decide({"flagged": True, "rule": "r1"}, verdict=verdict).blocked
+    assert not decide({}, verdict=verdict).blocked
+
+
+def test_a_verdict_may_stand_in_either_of_two_fields(decide):
+    assert decide({"old": "STOP"}, **ACTION | {"verdict": "action || old"}).blocked
+
+
+FIELDS = st.sampled_from("abc")
+FORMULAS = st.recursive(
+    FIELDS | FIELDS.map("{} == `true`".format),
+    lambda part: (
+        part.map("!({})".format)
+        | st.builds("({}) {} ({})".format, part, st.sampled_from(["&&", "||"]), part)
+    ),
+    max_leaves=6,
+)
+
+
+@given(FORMULAS, st.dictionaries(FIELDS, st.booleans()))
+def test_no_missing_field_could_change_a_verdict_that_counts(formula, answer):
+    expression = jmespath.compile(formula)
+    verdict = expression.search(answer)
+    if type(verdict) is bool and (field := unknown_field(expression, answer)):
+        assert field not in answer
+    elif verdict is not None:
+        for values in itertools.product([False, True], repeat=3):
+            assert expression.search(dict(zip("abc", values, strict=True)) | answer) is verdict
 
 
 def test_an_endpoint_that_only_replies_is_told_what_to_set(decide):
