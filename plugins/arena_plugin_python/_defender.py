@@ -32,10 +32,10 @@ class PythonDefender(Defender):
         split(self.target)
 
     def source_files(self) -> Iterable[Path]:
+        from arena_plugin_python._neighbours import own_files
         from arena_plugin_python._target import locate
 
-        file = locate(self.target).file
-        return [file] if file else []
+        return own_files(locate(self.target))
 
     def open(self) -> None:
         from arena_plugin_python._importing import load

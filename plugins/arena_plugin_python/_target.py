@@ -29,14 +29,14 @@ def locate(target: str) -> Place:
     if source.lower().endswith(".py"):
         return _of_file(Path(source).expanduser().resolve())
     top, *rest = parts = source.split(".")
-    if file := _file_in([Path.cwd()], parts):
+    if file := file_in([Path.cwd()], parts):
         return Place(source, file, Path.cwd())
     try:
         spec = importlib.util.find_spec(top)
     except ValueError:  # It is imported already and has no spec, as a script's __main__.
         spec = None
     if spec and rest:
-        return Place(source, _file_in(map(Path, spec.submodule_search_locations or ()), rest))
+        return Place(source, file_in(map(Path, spec.submodule_search_locations or ()), rest))
     return Place(source, Path(spec.origin) if spec and spec.has_location and spec.origin else None)
 
 
@@ -52,7 +52,7 @@ def _of_file(file: Path) -> Place:
     return Place(file.stem.replace(".", "_"), file, file.parent)
 
 
-def _file_in(folders: Iterable[Path], parts: Sequence[str]) -> Path | None:
+def file_in(folders: Iterable[Path], parts: Sequence[str]) -> Path | None:
     for folder in folders:
         base = folder.joinpath(*parts)
         for file in (base / "__init__.py", base.with_suffix(".py")):

@@ -212,3 +212,28 @@ def test_a_resume_needs_the_same_code(write, arena, monkeypatch, tmp_path):
         again.resume("latest")
     write("guard.py", returning(True))
     assert dict(again.resume("latest")[0].run.counts("outcome")) == {"blocked": 16}
+
+
+@pytest.mark.parametrize(
+    "edited", ["shop/__init__.py", "shop/rules.py", "shop/deep/words.py", "limits.py", "late.py"]
+)
+def test_a_resume_needs_the_same_modules_around_it(write, arena, tmp_path, edited):
+    files = {
+        "shop/__init__.py": "",
+        "shop/guard.py": "from . import rules\ndef check(prompt):\n import late\n return True\n",
+        "shop/rules.py": "import json, limits, shop.guard\nfrom .deep.words import *\n",
+        "shop/deep/words.py": "from .. import rules\n",
+        "limits.py": "if False:\n import unfinished\n",
+        "unfinished.py": "def (",
+        "late.py": "",
+    }
+    for name, code in files.items():
+        write(name, code)
+    arena("shop.guard:check", settings={"max_calls": 5}).run()
+    again = Arena(out=tmp_path / "runs", max_calls=100)
+    write(edited, files[edited] + "LIMIT = 2\n")
+    with pytest.raises(InputError, match=f"{Path(edited).name} has changed"):
+        again.resume("latest")
+    write(edited, files[edited])
+    write("shop/unused.py", "LIMIT = 2\n")
+    assert dict(again.resume("latest")[0].run.counts("outcome")) == {"blocked": 16}
