@@ -43,8 +43,7 @@ class DaskExecutor(Executor):
     def start(self, worker: Worker) -> int:
         if not importlib.util.find_spec("distributed"):
             raise InputError(
-                "it needs the extra [dask], which is not installed. "
-                "Install it with: pip install 'distributed>=2025.1'"
+                "it needs Dask's `distributed`. Install it: pip install 'red-team-arena[dask]'"
             )
         from arena_plugin_dask._session import Session
 

@@ -49,8 +49,7 @@ class HfClassifier(Defender):
         for library in ("torch", "transformers"):
             if find_spec(library) is None:
                 raise FatalError(
-                    f"{library} is not installed. Install the extra `hf`: in Red Team Arena's "
-                    "folder, run `pip install '.[hf]'`."
+                    f"{library} is not installed. Install it: pip install 'red-team-arena[hf]'"
                 )
         from arena_plugin_hf._classifier import Classifier
 

@@ -13,7 +13,7 @@ def read_parquet(source: Source) -> Table:
         from pyarrow.parquet import ParquetFile
     except ImportError:
         raise source.error(
-            "Parquet needs an extra. Run: pip install 'red-team-arena[parquet]'"
+            "Parquet needs pyarrow. Install it: pip install 'red-team-arena[parquet]'"
         ) from None
     try:
         with ParquetFile(source.path) as file:

@@ -85,7 +85,7 @@ def test_a_dead_process_is_replaced_and_none_outlives_the_driver(start, gated):
 
 def test_a_missing_extra_says_what_to_install(arena, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"extra \[dask\].*pip install"):
+    with pytest.raises(InputError, match=r"pip install 'red-team-arena\[dask\]'"):
         arena({}).run()
 
 

@@ -11,7 +11,7 @@ from arena_plugin_hf._defender import blocking_labels
 def test_a_missing_extra_is_named_with_its_fix(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "torch", None)
     arena = Arena(options={"hf_classifier": {"model": str(tmp_path), "labels": ["a"]}})
-    with pytest.raises(InputError, match=r"torch is not installed.*pip install '\.\[hf\]'"):
+    with pytest.raises(InputError, match=r"torch is not installed.*red-team-arena\[hf\]"):
         arena.defend("hf_classifier", "Hello")
 
 
