@@ -1,0 +1,62 @@
+"""What a release stored opens in every later one.
+
+format_1/ holds a database with a stopped `category` run and a complete `adaptive` one, and the
+latter's folder.
+"""
+
+import contextlib
+import json
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).with_name("format_1")
+
+
+@pytest.fixture
+def old(stored, tmp_path):
+    (tmp_path / "runs").mkdir()
+    with contextlib.closing(sqlite3.connect(tmp_path / "runs" / "arena.db")) as database:
+        database.executescript((FOLDER / "arena.sql").read_text("utf-8"))
+    return stored
+
+
+def kept(new, old):
+    """The part of `new` that `old` has keys for: a later release may add keys."""
+    if isinstance(old, dict):
+        return {key: kept(new[key], value) for key, value in old.items()}
+    if isinstance(old, list):
+        return [kept(*pair) for pair in zip(new, old, strict=True)]
+    return old if isinstance(old, float) and new == pytest.approx(old) else new
+
+
+def read(folder):
+    results = json.loads((folder / "results.json").read_text("utf-8"))
+    for free in ("folder", "findings", "notes"):
+        del results[free]
+    lines = (folder / "rounds.jsonl").read_text("utf-8").splitlines()
+    return {"results": results, "rounds": [json.loads(line) for line in lines]}
+
+
+def test_a_run_replays_with_the_same_rounds_and_figures(old):
+    then = read(FOLDER)
+    assert kept(read(old().replay("adaptive").run.folder), then) == then
+
+
+def test_a_stopped_run_resumes_and_keeps_its_rounds(old):
+    with old().open_run("catbreak") as run:
+        before = set(run.select("trial", "position", "prompt", "outcome", "latency_ms"))
+    [result] = old().resume("catbreak")
+    with result.run as run:
+        after = set(run.select("trial", "position", "prompt", "outcome", "latency_ms"))
+    assert (len(before), len(after)) == (7, 16)
+    assert before < after
+
+
+def test_a_folder_can_be_rerun_and_is_a_baseline_for_the_gate(cli):
+    blocks_all = ["--defenders", "framing_heuristic", "--set", "framing_heuristic.threshold=0"]
+    cli("run", "--experiment", "rerun", "--set", f"rerun.run={FOLDER}", *blocks_all)
+    compared = cli("compare", FOLDER, "latest", "--max-new-false-positives", 0, "--json", status=1)
+    gate = json.loads(compared.stdout)
+    assert (gate["newly_blocked"], gate["new_false_positives"]) == (3, 2)
