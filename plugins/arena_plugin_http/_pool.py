@@ -17,6 +17,7 @@ from urllib3.exceptions import HTTPError
 from urllib3.util import Url
 
 from arena_core import FatalError, TransientError
+from arena_plugin_http._answer import Answer
 from arena_plugin_http._response import JsonResponse
 from arena_plugin_http._route import proxy_for, trusted
 
@@ -169,7 +170,8 @@ class Pool:
 
 def _ask(connection: HTTPConnection, method: str, message: bytes) -> http.client.HTTPResponse:
     connection.sock.sendall(message)
-    answer = http.client.HTTPResponse(connection.sock, method=method)
+    # The answer to HEAD states a length and has no body, which the short cut does not know.
+    answer = (http.client.HTTPResponse if method == "HEAD" else Answer)(connection.sock, 0, method)
     try:
         answer.begin()
     except BaseException:
