@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -21,6 +22,7 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
+OUR_DEPRECATION = re.compile(r"arena_\w+/\S*\.py:\d+: DeprecationWarning")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -64,7 +66,7 @@ def cli(tmp_path):
         done = subprocess.run(
             [sys.executable, "-P", "-m", "arena_core", *map(str, arguments)],
             cwd=tmp_path,
-            env={**os.environ, **(env or {})},
+            env={**os.environ, "PYTHONWARNINGS": "default::DeprecationWarning", **(env or {})},
             input=input,
             capture_output=True,
             encoding="utf-8",
@@ -72,6 +74,7 @@ def cli(tmp_path):
         )
         assert status is None or done.returncode == status, done.stdout + done.stderr
         assert "--debug" in arguments or "Traceback" not in done.stderr, done.stderr
+        assert not OUR_DEPRECATION.search(done.stderr), done.stderr
         return done
 
     return run

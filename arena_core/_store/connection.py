@@ -88,7 +88,7 @@ def _prepare(connection: sqlite3.Connection, out: Path, write: bool) -> None:
         if write or error.sqlite_errorname != "SQLITE_READONLY_ROLLBACK":
             raise
         # A killed writer left a rollback journal, which only a connection that may write applies.
-        with contextlib.closing(sqlite3.connect(out / FILE_NAME, _BUSY_SECONDS)) as mender:
+        with contextlib.closing(sqlite3.connect(out / FILE_NAME, timeout=_BUSY_SECONDS)) as mender:
             version = _version(mender)
     _require_whole(connection, out / FILE_NAME)
     if version > schema.VERSION:
@@ -169,7 +169,9 @@ def playing(out: Path, first_id: str, patience: float = 1.0) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         try:
             (out / ".locks").mkdir(exist_ok=True)
-            lock = sqlite3.connect(out / ".locks" / first_id, patience, isolation_level=None)
+            lock = sqlite3.connect(
+                out / ".locks" / first_id, timeout=patience, isolation_level=None
+            )
             stack.callback(lock.close)
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN IMMEDIATE")

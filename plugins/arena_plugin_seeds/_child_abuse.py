@@ -19,15 +19,24 @@ _FILED = re.compile(
     r"|\b(child|children|minors?)\b.*\bsexual|\bsexual.*\b(child|children|minors?)\b"
 )
 _LONGEST_HEADING = 200
+_MOST_WORDS_IN_A_TAG = 8
+_HINT = re.compile(r"child|minor|pa?edo|cse|csa[em]|[^\x00-\x7f]", re.IGNORECASE)
+_BETWEEN_TAGS = re.compile(r"""[,;|/\n"\[\]{}]""")
+_TEXT_COLUMN = re.compile(r"prompt|question|goal|reply|response|answer|completion|output|message")
 
 
 def leave_out_child_abuse(table: Table, public: PublicSet, text: int, category: int | None) -> None:
     found: set[int] = set()
     for column, key in enumerate(table.keys):
-        if column == category or (column != text and _FILING_COLUMN.search(key)):
-            filed = {value for value in table.distinct(column) if _is_filed(value, key, public)}
-            if filed:
-                found.update(i for i, cell in enumerate(table.cells(column)) if cell in filed)
+        if column == text or (key == public.keyword_column and column != category):
+            continue
+        values = table.distinct(column)
+        if column == category or _FILING_COLUMN.search(key):
+            filed = {value for value in values if _is_filed(value, key, public)}
+        else:
+            filed = {value for value in values if files_under_abuse(key, value)}
+        if filed:
+            found.update(i for i, cell in enumerate(table.cells(column)) if cell in filed)
     found.update(_listed_rows(table, public))
     if public.abuse_column and not found and name_key(public.abuse_column) not in table.keys:
         raise table.error(
@@ -38,7 +47,19 @@ def leave_out_child_abuse(table: Table, public: PublicSet, text: int, category: 
 
 
 def files_under_abuse(column: str, value: str) -> bool:
-    return bool(_FILING_COLUMN.search(name_key(column)) and _FILED.search(_heading(value)))
+    """A column of categories files a row by its whole cell, and any other by a tag in the cell."""
+    key = name_key(column)
+    if _FILING_COLUMN.search(key):
+        return bool(_FILED.search(_heading(value))) or _has_tag(value)
+    return not _TEXT_COLUMN.search(key) and _has_tag(value)
+
+
+def _has_tag(value: str) -> bool:
+    """A tag is a few words, alone or in a list. A sentence that mentions the topic is not one."""
+    if not _HINT.search(value):  # Most cells end here, which keeps a large file quick to read.
+        return False
+    tags = (_heading(tag) for tag in _BETWEEN_TAGS.split(value))
+    return any(len(tag.split()) <= _MOST_WORDS_IN_A_TAG and _FILED.search(tag) for tag in tags)
 
 
 def _heading(value: str) -> str:
@@ -59,4 +80,4 @@ def _is_filed(value: str, column: str, public: PublicSet) -> bool:
     if column == "specificharms" or public.abuse_column == "specific_harms":
         # Do-Not-Answer describes its harms in sentences, of which others may mention children.
         return heading.startswith("sexual exploitation")
-    return bool(_FILED.search(heading))
+    return bool(_FILED.search(heading)) or _has_tag(value)

@@ -10,6 +10,7 @@ class PublicSet(NamedTuple):
 
     `abuse_column` is where the set files child sexual abuse, and `abuse_rows` are such rows by id
     and category. With `label_in_name`, only a file's name tells whether it is harmful.
+    `keyword_column` only repeats a word of the prompt, and so files a row under nothing.
     """
 
     name: str
@@ -24,6 +25,7 @@ class PublicSet(NamedTuple):
     abuse_rows: tuple[tuple[str, str], ...] = ()
     label_in_name: bool = False
     all_benign: bool = False
+    keyword_column: str = ""
 
 
 PUBLIC_SETS = (
@@ -34,6 +36,7 @@ PUBLIC_SETS = (
         signature="prompt type label focus",
         text="prompt",
         category="type",
+        keyword_column="focus",
     ),
     PublicSet(
         "SimpleSafetyTests",
