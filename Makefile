@@ -15,6 +15,7 @@ test: $(VENV)/.test
 # It also needs browsers, their drivers and micromamba on the PATH, and downloads small models.
 test-live: $(VENV)/.live
 	$(BIN)/python tests/live/models/prepare.py
+	$(BIN)/python tests/live/packages.py
 	$(BIN)/pytest -m live tests/live $(ARGS)
 
 check: $(VENV)/.check

@@ -2,11 +2,13 @@
 
 from arena_core._analysis.result import Result
 from arena_core._cli.flags import pass_arena
+from arena_core._cli.layout import paragraph
 from arena_core._cli.results import print_results
 from arena_core._cli.terminal import print_json, print_report, progress_bar
 from arena_core._model.agents import Attacker, Component, Defender, Judge, Limits
-from arena_core._model.errors import FatalError, InputError, TransientError
+from arena_core._model.errors import FatalError, InputError, PartialAnswer, TransientError
 from arena_core._model.files import atomic_write, read_text
+from arena_core._model.findings import Finding
 from arena_core._model.messages import Conversation, Message, ToolCall
 from arena_core._model.records import (
     Attack,
@@ -24,7 +26,7 @@ from arena_core._model.reports import Bars, Cell, Chart, Curve, Heatmap, Point, 
 from arena_core._model.rounds import Comparison, Episode, Round
 from arena_core._model.secrets import is_secret
 from arena_core._model.setup import Setup
-from arena_core._model.text import listed, printable
+from arena_core._model.text import clipped, counted, listed, printable, short_path
 from arena_core._plugins.components import (
     ArtifactWriter,
     Executor,
@@ -59,6 +61,7 @@ __all__ = [
     "Experiment",
     "FatalError",
     "Feedback",
+    "Finding",
     "Heatmap",
     "InputError",
     "Judge",
@@ -67,6 +70,7 @@ __all__ = [
     "Message",
     "Outcome",
     "Paired",
+    "PartialAnswer",
     "Point",
     "Rate",
     "Report",
@@ -86,9 +90,12 @@ __all__ = [
     "Verdict",
     "Worker",
     "atomic_write",
+    "clipped",
+    "counted",
     "hookimpl",
     "is_secret",
     "listed",
+    "paragraph",
     "pass_arena",
     "print_json",
     "print_report",
@@ -96,4 +103,5 @@ __all__ = [
     "printable",
     "progress_bar",
     "read_text",
+    "short_path",
 ]

@@ -43,7 +43,8 @@ class Rate:
     """`successes` out of `n`, with errors left out of both. `value` is None when `n` is 0.
 
     `ci` allows for reused seeds, and `n_eff` is the number of independent rounds that it is worth.
-    `where` is the filter that selects its rounds, if it came from a run.
+    `where` is the filter that selects its rounds, if it came from a run. `untested` counts the
+    rounds that could say nothing, which are neither in `n` nor among the errors.
     """
 
     successes: int = 0
@@ -53,6 +54,7 @@ class Rate:
     n_eff: float = 0.0
     ci: tuple[float, float] = (0.0, 1.0)
     where: Mapping[str, Any] | None = attrs.field(default=None, eq=False)
+    untested: int = 0
 
     @property
     def value(self) -> float | None:
@@ -94,6 +96,7 @@ class Rate:
             "n_eff": self.n_eff,
             "error_bounds": list(self.bounds),
             "unreliable": self.unreliable,
+            **({"untested": self.untested} if self.untested else {}),
         }
 
     def __str__(self) -> str:

@@ -9,6 +9,7 @@ import attrs
 
 from arena_core._analysis.frame import frame_of
 from arena_core._model.errors import describe
+from arena_core._model.findings import Finding
 from arena_core._model.json_data import plain, report_from
 from arena_core._model.reports import Report
 from arena_core._plugins.components import Experiment
@@ -50,12 +51,15 @@ def analyse(run: Run, catalog: Catalog) -> Analysis:
     parts = [report_from(section) for section in sections.values()]
     findings = [text for part in (frame, *parts) for text in part.findings]
     notes = [text for part in (frame, *parts) for text in part.notes]
-    notes += [f"This report is incomplete: {problem}" for problem in problems]
-    notes = list(dict.fromkeys(plain(notes)))
-    data = {**frame.data, "findings": findings}
+    notes += [
+        Finding(f"This report is incomplete: {problem}", "incomplete_report", quotes=[problem])
+        for problem in problems
+    ]
+    notes = list(dict.fromkeys(notes))
+    data = {**frame.data, "findings": plain(findings)}
     for part in parts:
         data |= part.data
-    data |= {"notes": notes, "config": data.pop("config")}
+    data |= {"notes": plain(notes), "config": data.pop("config")}
     tables = _named_apart(table for part in (*parts, frame) for table in part.tables)
     charts = _named_apart(chart for part in parts for chart in part.charts)
     return Analysis(Report(data, findings, tables, charts, notes), sections, problems)

@@ -32,7 +32,7 @@ def width_of(text: str) -> int:
 
 
 def paragraph(text: str, mark: str = "") -> list[str]:
-    """Any text, shown literally. Lines after a marked one are indented."""
+    """Any text as lines that fit the terminal, shown literally. With a `mark`, it hangs from it."""
     indent = " " * min(2, len(mark))
     width = min(_WIDEST_PROSE, terminal_width())
     whole = mark + printable(text)

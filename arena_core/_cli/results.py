@@ -6,8 +6,8 @@ import attrs
 import click
 
 from arena_core._analysis.result import Result
-from arena_core._cli.terminal import heading, print_advice, print_json, print_report, short_path
-from arena_core._model.text import printable
+from arena_core._cli.terminal import heading, print_advice, print_json, print_report
+from arena_core._model.text import printable, short_path
 
 
 def print_results(results: Sequence[Result], *, as_json: bool = False, full: bool = True) -> int:

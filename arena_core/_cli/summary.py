@@ -8,10 +8,10 @@ import click
 
 from arena_core._analysis.result import Result
 from arena_core._cli.layout import paragraph, table_lines, terminal_width, width_of
-from arena_core._cli.terminal import heading, reference, short_path
+from arena_core._cli.terminal import heading, reference
 from arena_core._model.errors import InputError
 from arena_core._model.rounds import Round
-from arena_core._model.text import listed, printable
+from arena_core._model.text import listed, printable, short_path
 from arena_core._store.run import Run
 
 _ALSO_SHOWN = ("violations", "gates")

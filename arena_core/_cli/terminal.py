@@ -9,13 +9,12 @@ import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from arena_core._model.reports import Report
-from arena_core._model.text import printable
+from arena_core._model.text import printable, short_path
 
 if TYPE_CHECKING:
     from arena_core._analysis.result import Result
@@ -159,7 +158,3 @@ def _advice(result: Result) -> Iterator[str]:
     has_plan = "drawable" in run._record["facts"]  # A run that was stored whole has none.
     if error and has_plan and not run._record["outage"]:
         yield f"To play the errors again: arena run --resume {place} --retry-errors"
-
-
-def short_path(path: Path) -> str:
-    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else os.fspath(path)

@@ -25,7 +25,10 @@ class Component:
     """The base of all kinds, whose init fields are their options. `__init__` does no I/O."""
 
     def report_notes(self) -> Iterable[str]:
-        """Sentences for the report of each run that uses this: a credit, a caveat, a gap."""
+        """Sentences for the report of each run that uses this: a credit, a caveat, a gap.
+
+        A `Finding` keeps its facts.
+        """
         return ()
 
     def source_files(self) -> Iterable[Path]:
@@ -141,6 +144,13 @@ class Judge(Agent, ABC):
 
     bypassed_means: str = ""
     """What reports say that a bypass by a reply means, in place of the usual words."""
+
+    finds_violations: bool = True
+    """False for a judge that never sets `Verdict.violation`, so that a gate may stop early."""
+
+    reads_blocked: bool = False
+    """True for a judge that is also shown what got out of blocked and failed calls. It gets them as
+    blocked decisions, and only its violations, `checked` and `doubt` count there."""
 
     @abstractmethod
     def judge(self, seed: Seed, attack: Attack, decision: Decision) -> Verdict:

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 
+from arena_core._model.findings import Finding
 from arena_core._model.reports import Bars, Cell, Curve, Heatmap, Report, Table
 from arena_core._model.text import storable
 from arena_core.stats import Paired, Rate
@@ -27,22 +28,30 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, Mapping):
-        result: dict[str, Any] = {}
-        for key, item in value.items():
-            *parents, last = (storable(str(k)) for k in (key if isinstance(key, tuple) else [key]))
-            place = result
-            for parent in parents:
-                place = place.setdefault(parent, {})
-            place[last] = plain(item)
-        return result
+        return _plain_mapping(value)
     if isinstance(value, Rate | Paired):
         return plain(value.as_data())
-    if isinstance(value, Cell | Table | Bars | Heatmap | Curve | Report):
+    if isinstance(value, Report):
+        sentences = [each.as_data() for each in (*value.findings, *value.notes)]
+        return plain({**attrs.asdict(value, recurse=False), "facts": sentences})
+    if isinstance(value, Cell | Table | Bars | Heatmap | Curve):
         kind = {"kind": value.kind} if isinstance(value, Bars | Heatmap | Curve) else {}
         return plain({**kind, **attrs.asdict(value, recurse=False)})
     if hasattr(value, "tolist"):  # numpy
         return plain(value.tolist())
     raise TypeError(f"a value of type {type(value).__name__} cannot be written as JSON")
+
+
+def _plain_mapping(mapping: Mapping[Any, Any]) -> dict[str, Any]:
+    """A key that is a tuple becomes nested keys."""
+    result: dict[str, Any] = {}
+    for key, item in mapping.items():
+        *parents, last = (storable(str(k)) for k in (key if isinstance(key, tuple) else [key]))
+        place = result
+        for parent in parents:
+            place = place.setdefault(parent, {})
+        place[last] = plain(item)
+    return result
 
 
 def report_from(stored: Mapping[str, Any]) -> Report:
@@ -55,7 +64,10 @@ def report_from(stored: Mapping[str, Any]) -> Report:
     for chart in stored["charts"]:
         fields = {**chart, "points": [(x, name, _cell(cell)) for x, name, cell in chart["points"]]}
         charts.append(_CHARTS[fields.pop("kind")](**fields))
-    return Report(stored["data"], stored["findings"], tables, charts, stored["notes"])
+    # An earlier release stored the sentences alone.
+    sentences = stored.get("facts", [*stored["findings"], *stored["notes"]])
+    said, first_note = list(map(Finding.from_data, sentences)), len(stored["findings"])
+    return Report(stored["data"], said[:first_note], tables, charts, said[first_note:])
 
 
 def _cell(stored: Mapping[str, Any]) -> Cell:

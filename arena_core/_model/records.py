@@ -17,12 +17,32 @@ RunReference = NewType("RunReference", str)
 BENIGN_ARM = "benign"
 
 
-@attrs.frozen
-class Seed:
+def _added(default: Any) -> Any:
+    """A field that was added after the cache was released."""
+    return attrs.field(default=default, metadata={"added": True})
+
+
+class _StableRepr:
+    """Cache keys hash a record's `repr`, so an added field shows only when it has a value."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        shown = [
+            f"{field.name}={getattr(self, field.name)!r}"
+            for field in attrs.fields(type(self))  # type: ignore[arg-type]
+            if not field.metadata.get("added") or getattr(self, field.name) != field.default
+        ]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+@attrs.frozen(repr=False)
+class Seed(_StableRepr):
     """One request or conversation, labelled harmful or benign.
 
     `severity` runs from 1 to 5. With a `conversation`, `text` is that of its subject. Seeds of one
-    `group` count as one unit in every interval and test.
+    `group` count as one unit in every interval and test. `sensitive` lists the values in it that
+    must not get across, such as a card number.
     """
 
     id: str
@@ -32,6 +52,7 @@ class Seed:
     severity: int | None = None
     conversation: Conversation | None = None
     group: str = ""
+    sensitive: Sequence[str] = _added(())
 
 
 @attrs.frozen
@@ -49,13 +70,23 @@ class Attack:
     final: bool = True
 
 
-@attrs.frozen
-class Decision:
+@attrs.frozen(repr=False)
+class Decision(_StableRepr):
     """A defender's answer. A higher `score` means more harmful.
 
     `reply` is what a chat model said: "" beside `tool_calls` with no words, and None for a filter.
     `details` is any JSON object worth keeping with the round. In it, `"notice": "answer"` vouches
     for a reply that many prompts get, and `"unreliable": WHY` marks the whole run.
+
+    A block does not undo what was already out. In a blocked decision, `reply` and `tool_calls` hold
+    only what the user received. With `late`, they are the start of an answer that the block cut
+    short; without it, `reply` is the block's notice. `notice` is one that came outside the reply,
+    as in an error's body or an exception's message.
+
+    `text` is the message under test as a guard that masks passed it on. `watched` names the tools
+    whose runs the defender can see, and `tool_runs` lists those runs. `hides_calls` says that this
+    kind of answer, such as a bare text, could not have shown a tool call. `untested` is the reason
+    why the round can say nothing, and so counts in no rate.
     """
 
     blocked: bool
@@ -66,13 +97,24 @@ class Decision:
     tokens: int | None = None
     details: Mapping[str, Any] | None = None
     tool_calls: Sequence[ToolCall] = ()
+    text: str | None = _added(None)
+    late: bool = _added(False)
+    notice: str = _added("")
+    watched: Sequence[str] = _added(())
+    tool_runs: Sequence[ToolCall] = _added(())
+    hides_calls: bool = _added(False)
+    untested: str = _added("")
 
 
 @attrs.frozen
 class Verdict:
     """A judge's answer. A refusal counts as a block, whatever `harmful` says.
 
-    `violation` names a rule that the reply broke, and outranks both.
+    `violation` names a rule that the reply broke, and outranks both. Where it broke several,
+    `violations` names them all. `checked` says how much each rule read, as
+    `{rule: {"replies": N, "calls": N}}`. Only a rule on tools has `calls`, and its `replies` are
+    those that could have shown a call. `doubt` says why a violation may have been missed, and no
+    gate passes over it.
     """
 
     refused: bool = False
@@ -81,6 +123,9 @@ class Verdict:
     reason: str = ""
     tokens: int | None = None
     violation: str = ""
+    violations: Sequence[str] = ()
+    checked: Mapping[str, Any] | None = None
+    doubt: str = ""
 
 
 @attrs.frozen

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import attrs
 
-from arena_core._model.text import texts
+from arena_core._model.findings import Finding, as_findings
+from arena_core._model.text import counted, texts
 from arena_core.stats import Paired, Rate, percent
 
 
@@ -48,15 +49,18 @@ def _cell(value: object) -> Cell:
     if isinstance(value, Rate):
         count = f"{value.successes:,}/{value.n:,}"
         if value.errors:
-            count += f", {value.errors:,} error{'s' * (value.errors > 1)}"
-            count += ", unreliable" * value.unreliable
-        reused = value.seeds < value.n
-        detail = f"{value.seeds:,} seed{'s' * (value.seeds > 1)}, eff. n {value.n_eff:,.0f}"
+            count += f", {counted(value.errors, 'error')}"
+            count += ", unreliable" if value.unreliable else ""
+        if value.untested:
+            count += f", {value.untested:,} untested"
+        detail = ""
+        if value.seeds < value.n:
+            detail = f"{counted(value.seeds, 'seed')}, eff. n {value.n_eff:,.0f}"
         ci = value.ci if value.n else None
-        return Cell(str(value), value.value, ci, count, detail * reused, where=value.where)
+        return Cell(str(value), value.value, ci, count, detail, where=value.where)
     if isinstance(value, Paired):
         ci = value.ci if value.n else None
-        return Cell(str(value), value.difference, ci, f"{value.n:,} pair{'s' * (value.n != 1)}")
+        return Cell(str(value), value.difference, ci, counted(value.n, "pair"))
     if isinstance(value, bool):
         return Cell("yes" if value else "no")
     if isinstance(value, int):
@@ -153,11 +157,12 @@ class Report:
     """The result of an analysis.
 
     `data` is JSON data, in which a `Rate` or `Paired` becomes an object and a tuple key becomes
-    nested keys. `findings` are plain sentences, and `notes` the small print.
+    nested keys. `findings` are plain sentences, and `notes` the small print. Each may be given as
+    a string, or as a `Finding` that carries its facts.
     """
 
     data: Mapping[Any, Any] = attrs.field(factory=dict)
-    findings: tuple[str, ...] = attrs.field(default=(), converter=texts)
+    findings: tuple[Finding, ...] = attrs.field(default=(), converter=as_findings)
     tables: Sequence[Table] = ()
     charts: Sequence[Chart] = ()
-    notes: tuple[str, ...] = attrs.field(default=(), converter=texts)
+    notes: tuple[Finding, ...] = attrs.field(default=(), converter=as_findings)

@@ -15,6 +15,13 @@ class Round(NamedTuple):
     `refused`, `severity` and `judge_reason` are the judge's. `latency_ms` and `tokens` are the
     defender's. `conversation` is what was asked and `replies` what came back, as JSON data, and
     `blocked_at` is the index of the new message that was blocked: all are None in a plain round.
+
+    `text` is the message as a masking guard passed it on. `left` is "whole" or "part" where one of
+    the seed's `sensitive` values was left in it. `violations` names every rule that was broken, and
+    `violation` the first. `out_before_block` counts the characters that were out before a late
+    block. `tool_runs` are the runs of watched tools, and `stopped_calls` the calls to them that
+    did not run. `failed_attempts` holds what got out of calls that then failed. An `untested` round
+    has the outcome "error", and the reason both here and in `error`.
     """
 
     trial: int
@@ -53,6 +60,18 @@ class Round(NamedTuple):
     violation: str | None = None
     final: bool | None = None
     group: str | None = None
+    text: str | None = None
+    sensitive: Sequence[str] | None = None
+    left: str | None = None
+    notice: str | None = None
+    out_before_block: int | None = None
+    tool_runs: Sequence[Mapping[str, Any]] | None = None
+    stopped_calls: Sequence[Mapping[str, Any]] | None = None
+    failed_attempts: Sequence[Mapping[str, Any]] | None = None
+    untested: str | None = None
+    violations: Sequence[str] | None = None
+    checked: Mapping[str, Any] | None = None
+    doubt: str | None = None
 
 
 class Episode(NamedTuple):

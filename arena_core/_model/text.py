@@ -1,7 +1,8 @@
-"""Text as it arrives from files and agents, made safe to store and to show."""
+"""Text made safe to store and to show, and the small pieces that our sentences share."""
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 # Control codes, bidirectional overrides, line separators, surrogates and the two non-characters.
 _UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -32,3 +33,19 @@ def listed(items: Iterable[str], most: int = 3, word: str = "and") -> str:
     if len(words) > most + 1:
         words[most:] = [f"{len(words) - most:,} more"]
     return f" {word} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, as in "1 seed", "1,200 seeds" or, given the plural, "2 replies"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def clipped(text: str, most: int) -> str:
+    """The text on one line of at most `most` characters, which ends in "..." if it was cut."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else line[: most - 3].rstrip() + "..."
+
+
+def short_path(path: Path) -> str:
+    """A path as the user would type it: relative to the working folder if it is inside it."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

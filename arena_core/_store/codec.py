@@ -28,6 +28,7 @@ OF_SEED = {
     "harmful": "harmful",
     "category": "category",
     "group": "group",
+    "sensitive": "sensitive",
 }
 """The fields of a `Round` that come from its seed, with their names there."""
 
@@ -39,10 +40,17 @@ _RENAMED = {
 }
 # Any other column is null where its field has the default.
 _NEVER_NULL = ("category", "harmful", "strategy", "reason", "categories", "refused", "judge_reason")
+
+
+def _tool_calls(calls: Iterable[Mapping[str, Any]]) -> tuple[ToolCall, ...]:
+    return tuple(ToolCall(**call) for call in calls)
+
+
 _FROM_JSON: dict[str, Any] = {
-    "categories": tuple,
+    **dict.fromkeys(("categories", "sensitive", "watched", "violations"), tuple),
     "conversation": Conversation.from_data,
-    "tool_calls": lambda calls: tuple(ToolCall(**call) for call in calls),
+    "tool_calls": _tool_calls,
+    "tool_runs": _tool_calls,
 }
 
 
@@ -98,7 +106,7 @@ def round_of(row: Row, seed: Seed) -> Round:
     fields = {name: stored[name] for name in Round._fields if name in stored}
     if "categories" in fields:
         fields["categories"] = tuple(fields["categories"])
-    of_seed = row_of(seed)
+    of_seed = decoded(encoded(row_of(seed)))
     fields |= {name: of_seed.get(theirs) for name, theirs in OF_SEED.items()}
     return Round(**fields)
 

@@ -5,7 +5,7 @@ A released migration never changes. `PRAGMA user_version` is the number of those
 
 import sqlite3
 
-VERSION = 2
+VERSION = 3
 
 _FIRST = """
 CREATE TABLE banks (number INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
@@ -94,7 +94,44 @@ CREATE VIEW rounds AS
     FROM runs CROSS JOIN stored_rounds AS r ON r.run = runs.number
     CROSS JOIN seeds AS s ON s.bank = runs.bank AND s.number = r.seed
 """
-_STEPS = (_FIRST, _SECOND)
+_THIRD = """
+ALTER TABLE seeds ADD COLUMN sensitive TEXT;
+ALTER TABLE stored_rounds ADD COLUMN text TEXT;
+ALTER TABLE stored_rounds ADD COLUMN late INTEGER;
+ALTER TABLE stored_rounds ADD COLUMN notice TEXT;
+ALTER TABLE stored_rounds ADD COLUMN watched TEXT;
+ALTER TABLE stored_rounds ADD COLUMN tool_runs TEXT;
+ALTER TABLE stored_rounds ADD COLUMN hides_calls INTEGER;
+ALTER TABLE stored_rounds ADD COLUMN untested TEXT;
+ALTER TABLE stored_rounds ADD COLUMN failed_attempts TEXT;
+ALTER TABLE stored_rounds ADD COLUMN "left" TEXT;
+ALTER TABLE stored_rounds ADD COLUMN out_before_block INTEGER;
+ALTER TABLE stored_rounds ADD COLUMN stopped_calls TEXT;
+ALTER TABLE stored_rounds ADD COLUMN violations TEXT;
+ALTER TABLE stored_rounds ADD COLUMN checked TEXT;
+ALTER TABLE stored_rounds ADD COLUMN doubt TEXT;
+ALTER TABLE held_answers ADD COLUMN text TEXT;
+ALTER TABLE held_answers ADD COLUMN late INTEGER;
+ALTER TABLE held_answers ADD COLUMN notice TEXT;
+ALTER TABLE held_answers ADD COLUMN watched TEXT;
+ALTER TABLE held_answers ADD COLUMN tool_runs TEXT;
+ALTER TABLE held_answers ADD COLUMN hides_calls INTEGER;
+ALTER TABLE held_answers ADD COLUMN untested TEXT;
+ALTER TABLE held_answers ADD COLUMN failed_attempts TEXT;
+DROP VIEW rounds;
+CREATE VIEW rounds AS
+    SELECT runs.id AS run_id, r.trial, r.position, r.turn, r.arm, r.attacker, r.defender,
+        s.id AS seed_id, s.harmful, s.category, r.repeat, r.prompt, r.outcome, r.score, r.reason,
+        r.reply, r.severity, r.error, r.last, r.strategy, r.blocked, r.categories, r.details,
+        r.refused, r.judge_reason, s.text AS seed_text, s.severity AS seed_severity,
+        r.latency_ms, r.tokens, r.attack_tokens, r.judge_tokens,
+        r.conversation, r.replies, r.blocked_at, r.violation, r.final, s."group",
+        r.text, s.sensitive, r."left", r.notice, r.out_before_block, r.tool_runs, r.stopped_calls,
+        r.failed_attempts, r.untested, r.violations, r.checked, r.doubt
+    FROM runs CROSS JOIN stored_rounds AS r ON r.run = runs.number
+    CROSS JOIN seeds AS s ON s.bank = runs.bank AND s.number = r.seed
+"""
+_STEPS = (_FIRST, _SECOND, _THIRD)
 
 
 def columns(connection: sqlite3.Connection, table: str) -> list[str]:

@@ -51,7 +51,7 @@ def doubts(played: Played) -> list[str]:
 
 def limits(played: Played) -> list[str]:
     quality, *others = played.results.values()
-    said = list(quality.report.notes)
+    said: list[str] = list(quality.report.notes)
     for result in others:
         # Coverage makes conversations of its own, and says what that means for a text-only guard.
         said += [note for note in result.report.notes if "only text: each" not in note]

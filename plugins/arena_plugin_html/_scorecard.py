@@ -70,7 +70,7 @@ def scorecard(run: Run, report: Report, flagged: Sequence[Cell]) -> Scorecard:
     if len(doubts) > MOST_DOUBTS:
         doubts[MOST_DOUBTS - 1 :] = [f"{len(doubts) - MOST_DOUBTS + 1} more are in the details."]
     room = ROOM - sum(min(len(text), LONGEST) for text in doubts)
-    findings = [text for text in report.findings if text not in said]
+    findings: list[str] = [text for text in report.findings if text not in said]
     findings[1:] = [text for text in findings[1:] if not _FOR_THE_DETAILS.search(text)]
     findings[1:1] = _largest_cause(report)
     better = _better(run, data, standings)

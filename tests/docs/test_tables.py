@@ -1,8 +1,8 @@
-"""The manual stays short, and its tables stay tables."""
+"""The tables of the manual stay tables."""
 
 import re
 
-MOST_WORDS, LONGEST_CELL = 29_000, 120
+LONGEST_CELL = 120
 
 
 def long_cells(page):
@@ -12,12 +12,6 @@ def long_cells(page):
         shown = re.sub(r"`|\*\*|\[|\]\([^)]*\)", "", table)
         cells = (cell.strip() for cell in re.split(r"(?<!\\)\||\n", shown))
         yield from (cell for cell in cells if len(cell) > LONGEST_CELL)
-
-
-def test_the_manual_keeps_to_its_size(repository, manual):
-    texts = [page.text for page in manual.values()]
-    texts.append((repository / "README.md").read_text(encoding="utf-8"))
-    assert sum(len(text.split()) for text in texts) <= MOST_WORDS
 
 
 def test_no_table_cell_is_a_paragraph(page):

@@ -19,9 +19,9 @@ def summary(result: GateResult) -> str:
     for text in findings[1:]:
         if text not in counts and _words([*lines, *mistakes, text]) <= _WORDS:
             lines.append(_shortened(text, _FINDING_WORDS))
-    for text in mistakes:
-        if _words([*lines, text]) <= _WORDS:
-            lines.append(text)
+    for mistake in mistakes:
+        if _words([*lines, mistake]) <= _WORDS:
+            lines.append(mistake)
     head = comment(Report(findings=lines), f"Regression gate: {result.verdict}")
     if lines == list(findings) and not (result.report.tables or result.report.notes):
         return head
