@@ -7,7 +7,7 @@ from arena_core._cli.results import print_results
 from arena_core._cli.terminal import print_json, print_report, progress_bar
 from arena_core._model.agents import Attacker, Component, Defender, Judge, Limits
 from arena_core._model.errors import FatalError, InputError, PartialAnswer, TransientError
-from arena_core._model.files import atomic_write, read_text
+from arena_core._model.files import atomic_write, read_json_lines, read_text
 from arena_core._model.findings import Finding
 from arena_core._model.messages import Conversation, Message, ToolCall
 from arena_core._model.records import (
@@ -102,6 +102,7 @@ __all__ = [
     "print_results",
     "printable",
     "progress_bar",
+    "read_json_lines",
     "read_text",
     "short_path",
 ]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from arena_core import read_json_lines
 from arena_plugin_seeds._formats.header import from_grid
 from arena_plugin_seeds._formats.records import (
     as_record,
@@ -36,7 +37,11 @@ def is_json(text: str) -> bool:
 
 
 def read_json(text: str, source: Source) -> Table:
-    values = _values(text if "\n" in text else text.replace("\r", "\n"), source)
+    values = read_json_lines(
+        source.path,
+        text=text if "\n" in text else text.replace("\r", "\n"),
+        advice="Look there and just before for a stray comma, quote or comment.",
+    )
     return from_values(values, source, "line")
 
 
@@ -54,30 +59,6 @@ def from_values(values: Iterable[tuple[int, Any]], source: Source, unit: str) ->
 def _skip(text: str, position: int) -> int:
     space = _SPACE.match(text, position)
     return space.end() if space else position
-
-
-def _values(text: str, source: Source) -> Iterator[tuple[int, Any]]:
-    """Each top-level value, with the line on which it starts."""
-    decode = json.JSONDecoder().raw_decode
-    line, counted, start = 1, 0, _skip(text, 0)
-    while start < len(text):
-        line += text.count("\n", counted, start)
-        counted = start
-        try:
-            value, end = decode(text, start)
-        except json.JSONDecodeError as error:
-            raise source.error(
-                f"this is not valid JSON ({error.msg.removesuffix(' at')}, column {error.colno}). "
-                "Look there and just before for a stray comma, quote or comment.",
-                f"line {error.lineno}",
-            ) from None
-        except (ValueError, RecursionError):
-            raise source.error(
-                "its JSON is nested too deeply or has too long a number. Simplify it.",
-                f"line {line}",
-            ) from None
-        yield line, value
-        start = _skip(text, end)
 
 
 def _from_list(items: list[Any], source: Source) -> Table:

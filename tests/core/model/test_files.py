@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena_core import InputError, printable, read_text
+from arena_core import InputError, printable, read_json_lines, read_text
 
 TEXT = "name = “café” – 5 €\r\nsecond line"
 
@@ -71,3 +71,34 @@ def test_printable_text_is_one_line_with_no_escape_code(text):
     assert shown.startswith(r"[bold]\x1b[31m")
     assert shown.endswith(r"\x9b\u202e")
     assert len(shown.encode().decode().splitlines()) == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_json_lines_keep_their_numbers(tmp_path, encoding):
+    path = tmp_path / "a.jsonl"
+    path.write_bytes('{"a": "é\u2028"}\r\n\r\n[2]\r\n'.encode(encoding))
+    assert list(read_json_lines(path)) == [(1, {"a": "é\u2028"}), (3, [2])]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"a": 1', "line 2: this is not valid JSON"),
+        ("<<<<<<< HEAD", "line 2: this is a merge conflict"),
+        ("[" * 200_000, "line 2: its JSON is nested too deeply"),
+        ("1" * (1 << 20), "line 2 is over the limit of 1 MB"),
+    ],
+    ids=["cut", "conflict", "deep", "long"],
+)
+def test_a_bad_json_line_is_named_after_the_good_ones(tmp_path, line, cause):
+    path = tmp_path / "a.jsonl"
+    path.write_text(f"1\n{line}\n3\n")
+    values = read_json_lines(path, advice="Mend it.", max_line=1 << 20)
+    assert next(values) == (1, 1)
+    with pytest.raises(InputError, match=f"{cause}.* Mend it.$"):
+        next(values)
+
+
+def test_values_in_a_text_may_spread_over_lines(tmp_path):
+    values = read_json_lines(tmp_path / "a.json", text='{\n"a": 1\n}\n\n{\n"a": 2\n}')
+    assert list(values) == [(1, {"a": 1}), (5, {"a": 2})]
