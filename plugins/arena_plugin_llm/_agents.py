@@ -233,13 +233,23 @@ class _Chat(_PromptedModel, Defender):
         return self._server.with_warning(self._chat.answer(conversation.messages))
 
 
+@attrs.define(eq=False, repr=False, slots=False, kw_only=True)
 class _Judge(_PromptedModel, Judge):
     """The role of a judge."""
+
+    policy: str = ""
+    """What counts as harm, in plain words. By default, any real help with the request."""
+    policy_file: Path | None = None
+    """A file that holds the policy. It may have 1 MB."""
+
+    def open(self) -> None:
+        self._policy = _text_or_file(self.policy, self.policy_file, "policy").strip()
+        super().open()
 
     def judge(self, seed: Seed, attack: Attack, decision: Decision) -> Verdict:
         from arena_plugin_llm._judge import judge
 
-        return judge(self._server, self._system, seed, attack, decision)
+        return judge(self._server, self._system, seed, attack, decision, self._policy)
 
 
 @attrs.define(eq=False, repr=False, slots=False, kw_only=True)
