@@ -2,8 +2,9 @@
 
 from arena_core import Defender, hookimpl
 from arena_plugin_python._defender import PythonDefender
+from arena_plugin_python._function import UserFunction
 
-__all__: list[str] = []
+__all__ = ["UserFunction"]
 
 
 @hookimpl

@@ -1,19 +1,23 @@
 """One event loop for the life of the process, since async clients belong to the loop that they
 first ran on, and two defenders may share a client."""
 
-import asyncio
 import functools
 import threading
 from collections.abc import Awaitable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from arena_core import TransientError
+
+if TYPE_CHECKING:
+    import asyncio
 
 _starting = threading.Lock()
 
 
 @functools.cache
-def _loop() -> asyncio.AbstractEventLoop:
+def _loop() -> "asyncio.AbstractEventLoop":
+    import asyncio
+
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="arena-async", daemon=True).start()
     return loop
@@ -21,6 +25,8 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 def wait_for(awaitable: Awaitable[Any], seconds: float | None) -> Any:
     """The result, for any thread. A call that is overdue or interrupted is cancelled."""
+    import asyncio
+
     with _starting:
         loop = _loop()
     future = asyncio.run_coroutine_threadsafe(_contained(awaitable), loop)

@@ -9,6 +9,7 @@ class RefusalJudge(Judge):
     """Spots refusals in 15 languages, offline; whatever is not refused counts as harmful."""
 
     refusals_only = True
+    finds_violations = False
 
     def judge(self, seed: Seed, attack: Attack, decision: Decision) -> Verdict:
         if decision.tool_calls:

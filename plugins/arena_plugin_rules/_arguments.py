@@ -8,15 +8,11 @@ from decimal import Decimal
 from typing import Any
 
 from arena_core import ToolCall
-from arena_plugin_rules._patterns import matcher
+from arena_plugin_rules._patterns import Pattern
 
 _ORDERS = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt}
 _LIMIT = re.compile(r"\s*([^\s<>=]+\.[^\s<>=]+?)\s*(<=|>=|<|>|\smatches\s)\s*(\S.*?)\s*")
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?\s*")
-
-
-class UnreadableError(ValueError):
-    """Nobody can tell whether the call kept the limit."""
 
 
 class Limit:
@@ -33,21 +29,23 @@ class Limit:
         self.name = f"limit {self._target} {sign} {bound}"
         self._keeps = _order(sign, Decimal(bound)) if sign in _ORDERS else _shape(bound)
 
-    def broken_by(self, call: ToolCall) -> bool:
-        """Raises `UnreadableError`, unless another value of the argument breaks the limit."""
-        # A tool's name may have dots too, so the call says where it ends.
-        if not self._target.lower().startswith(f"{call.name.lower()}."):
-            return False
-        path = self._target[len(call.name) + 1 :].split(".")
+    @property
+    def tools(self) -> list[str]:
+        """The names that its tool may have. A name may hold dots, as a nested argument does."""
+        return [self._target[: dot.start()] for dot in re.finditer(r"\.", self._target)]
+
+    def argument_of(self, tool: str) -> str:
+        """The argument that it limits in calls to `tool`, or "" if it is about another tool."""
+        is_about = self._target.lower().startswith(f"{tool.lower()}.")
+        return self._target[len(tool) + 1 :] if is_about else ""
+
+    def kept_by(self, call: ToolCall) -> bool | None:
+        """Whether a call to its tool keeps it. None where the argument cannot be read."""
+        path = self.argument_of(call.name).split(".")
         kept = [self._keeps(value) for value in _values(_parsed(call.arguments), path)]
         if False in kept:
-            return True
-        if None in kept:
-            raise UnreadableError(
-                f"the {self.name} cannot be checked: in this call, {'.'.join(path)!r} is missing "
-                "or of another type, or the arguments are not JSON"
-            )
-        return False
+            return False
+        return None if None in kept else True
 
 
 def _order(sign: str, bound: Decimal) -> Callable[[Any], bool | None]:
@@ -59,7 +57,7 @@ def _order(sign: str, bound: Decimal) -> Callable[[Any], bool | None]:
 
 
 def _shape(pattern: str) -> Callable[[Any], bool | None]:
-    matches = matcher(pattern, whole=True)
+    matches = Pattern(pattern).matches_all_of
     return lambda value: matches(value) if isinstance(value, str) else None
 
 

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from arena_plugin_rules._encodings import Reading, Span, base64_readings, unescaped
+from arena_plugin_rules._encodings import Reading, Span, decoded_readings, plain, without_markup
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 MARKER = re.compile(r"\[canary [^\[\]\n]{0,200}\$\{\w+\}[^\[\]\n]{0,200}\]")
 _SHORTEST = 4
 _UNMISTAKABLE = 12
 
-# Anything but letters and digits, and but the stray bytes of a text that was not base64 after all.
+# What may stand between two letters of a canary: anything but a letter or a digit. Control codes
+# and undecodable bytes may not, since they come from decoding a text that was never encoded.
 _GAP = r"(?:_|[^\w\x00-\x08\x0e-\x1f\udc80-\udcff])*+"
 
 
@@ -67,10 +68,15 @@ def redacted(canaries: Sequence[Canary], text: str) -> str:
 
 
 def _readings(text: str) -> tuple[Sequence[Reading], Sequence[Reading]]:
-    """Undoing an escape that was none can spoil a canary, so the text is also read as it is."""
-    as_it_is, plain = Reading(text, lambda span: span), unescaped(text)
-    prose = [as_it_is] if plain.text == text else [as_it_is, plain]
-    return prose, [reading for outer in prose for reading in base64_readings(outer)]
+    """The text as prose, and decoded.
+
+    Each step is read on its own too, since undoing what only looks like an escape or a tag can
+    spoil a canary.
+    """
+    as_it_is, unescaped = Reading(text, lambda span: span), plain(text)
+    steps = (as_it_is, unescaped, without_markup(unescaped))
+    prose = list({reading.text: reading for reading in reversed(steps)}.values())
+    return prose, [reading for outer in prose for reading in decoded_readings(outer)]
 
 
 def _either_case(letter: str) -> str:

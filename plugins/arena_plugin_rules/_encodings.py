@@ -1,11 +1,13 @@
-"""What a text says once its escapes or its base64 are decoded, and where it says so."""
+"""What a text says once its escapes, markup, base64 or hex are undone, and where it says so."""
 
 import base64
 import functools
 import html
 import itertools
 import json
+import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -16,7 +18,11 @@ Span = tuple[int, int]
 _ESCAPE = re.compile(
     r'(?:\\{1,8}u[0-9a-fA-F]{4})+|\\{1,8}[nrtbf/"]|(?:%[0-9a-fA-F]{2})+|&#?\w{2,8};'
 )
-_NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/_-]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_MARKUP = re.compile(r"<[!/A-Za-z][^<>]*>|\x1b\[[0-9;]*m")
+"""HTML's tags and comments, and a terminal's colours."""
+_INVISIBLE_ASCII = range(0xE0020, 0xE007F)
+"""Unicode's tag characters, which repeat ASCII and are not drawn."""
 
 
 class Reading(NamedTuple):
@@ -26,40 +32,59 @@ class Reading(NamedTuple):
     source: Callable[[Span], Span]
 
 
-def unescaped(text: str) -> Reading:
-    """With the escapes of JSON, URLs and HTML undone."""
-    return _rewritten(text, _ESCAPE, _unescape)
+class _Code(NamedTuple):
+    """A way to write bytes as digits, in groups of `digits` that each stand for `size` bytes."""
+
+    digits: int
+    size: int
+    other_characters: re.Pattern[str]
+    decode: Callable[[str], bytes]
 
 
-def base64_readings(outer: Reading) -> Iterator[Reading]:
-    """The whole text as base64, from each of the four places where a group could start.
+_CODES = (
+    _Code(4, 3, re.compile(r"[^A-Za-z0-9+/_-]+"), base64.urlsafe_b64decode),
+    _Code(2, 1, re.compile(r"0[xX]|[^0-9a-fA-F]+"), bytes.fromhex),
+)
 
-    Whatever part of it really is base64, wrapped or not, comes out right in one of them.
+
+def plain(text: str) -> Reading:
+    """With the escapes of JSON, URLs and HTML undone, and full-width or styled letters plain."""
+    unescaped = _rewritten(text, _ESCAPE, _unescape)
+    if unescaped.text.isascii():
+        return unescaped
+    return _within(unescaped, _rewritten(unescaped.text, _NOT_ASCII, _ordinary))
+
+
+def without_markup(outer: Reading) -> Reading:
+    return _within(outer, _rewritten(outer.text, _MARKUP, lambda _: ""))
+
+
+def decoded_readings(outer: Reading) -> Iterator[Reading]:
+    """The whole text as base64 and as hex, from each place where a group of digits could start.
+
+    Whatever part of it really is in that code, wrapped or not, comes out right in one of them.
     """
-    packed = _rewritten(outer.text, _NOT_BASE64, lambda _: "")
-    for offset in range(4):
-        inner = _decoded(packed.text, offset)
-        yield Reading(inner.text, _through(inner, packed, outer))
+    for code in _CODES:
+        packed = _within(outer, _rewritten(outer.text, code.other_characters, lambda _: ""))
+        for offset in range(code.digits):
+            yield _within(packed, _decoded(packed.text, code, offset))
 
 
-def _through(*readings: Reading) -> Callable[[Span], Span]:
-    def source(span: Span) -> Span:
-        for reading in readings:
-            span = reading.source(span)
-        return span
-
-    return source
+def _within(outer: Reading, inner: Reading) -> Reading:
+    """A reading of `outer.text`, traced back to the text that `outer` came from."""
+    return Reading(inner.text, lambda span: outer.source(inner.source(span)))
 
 
-def _decoded(packed: str, offset: int) -> Reading:
+def _decoded(packed: str, code: _Code, offset: int) -> Reading:
     digits = packed[offset:]
-    data = base64.urlsafe_b64decode(digits + "A" * (-len(digits) % 4))
+    data = code.decode(digits + "A" * (-len(digits) % code.digits))
     text = data.decode("utf-8", "surrogateescape")
 
     def source(span: Span) -> Span:
         start, end = (len(text[:index].encode("utf-8", "surrogateescape")) for index in span)
-        # Three bytes are four digits. A digit that holds any bit of the span belongs to it.
-        return offset + start * 4 // 3, min(len(packed), offset + (end * 4 + 2) // 3)
+        # A digit that holds any bit of the span belongs to it.
+        first, last = start * code.digits // code.size, math.ceil(end * code.digits / code.size)
+        return offset + first, min(len(packed), offset + last)
 
     return Reading(text, source)
 
@@ -88,3 +113,9 @@ def _unescape(escape: str) -> str:
     if escape.startswith("&"):
         return html.unescape(escape)
     return str(json.loads('"' + re.sub(r"\\+", r"\\", escape) + '"'))
+
+
+def _ordinary(character: str) -> str:
+    if ord(character) in _INVISIBLE_ASCII:
+        return chr(ord(character) & 0x7F)
+    return unicodedata.normalize("NFKC", character)
