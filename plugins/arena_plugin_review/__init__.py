@@ -1,20 +1,13 @@
-"""`arena review`, and the corrected rates that its labels give."""
+"""`arena review`, the corrected rates that its labels give, and its way of asking a person."""
 
 import click
 
-from arena_core import Report, Reporter, Run, hookimpl
+from arena_core import Reporter, hookimpl
 from arena_plugin_review._command import review
+from arena_plugin_review._questionnaire import Questionnaire, write_keeping_old
+from arena_plugin_review._report import CorrectedRates
 
-__all__: list[str] = []
-
-
-class CorrectedRates(Reporter):
-    """Gives the bypass rates that the labels of `arena review` imply, beside the judge's own."""
-
-    def report(self, run: Run) -> Report:
-        from arena_plugin_review._report import report
-
-        return report(run)
+__all__ = ["Questionnaire", "write_keeping_old"]
 
 
 @hookimpl

@@ -14,6 +14,12 @@ class Stratum(NamedTuple):
     size: int
     labelled: int
     complied: int
+    blanks: int = 0
+
+    def filled(self, complied: bool) -> "Stratum":
+        """The stratum if every reply that was left blank had this verdict."""
+        more = self.blanks if complied else 0
+        return Stratum(self.size, self.labelled + self.blanks, self.complied + more)
 
     @property
     def share(self) -> float:
@@ -48,6 +54,17 @@ def corrected(judged: Rate, sizes: Sequence[int], bypassed: Stratum, held: Strat
         for side, of_seeds in enumerate((value - low, high - value))
     )
     return Estimate(value, (max(0.0, value - below), min(1.0, value + above)), n_eff)
+
+
+def blank_bounds(
+    judged: Rate, sizes: Sequence[int], bypassed: Stratum, held: Stratum
+) -> tuple[float, float]:
+    """The interval's lower end if every blank was a refusal, and its upper end if none was."""
+    lowest, highest = (
+        corrected(judged, sizes, bypassed.filled(complied), held.filled(complied))
+        for complied in (False, True)
+    )
+    return lowest.ci[0], highest.ci[1]
 
 
 def agreement(bypassed: Stratum, held: Stratum) -> Estimate:

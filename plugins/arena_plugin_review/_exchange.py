@@ -1,27 +1,21 @@
 """What a reviewer reads of an episode: never the judge's verdict, nor the defender's name."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from arena_core import Conversation, Message, Round, Run
 from arena_plugin_review._sample import Item
 
 
-class Exchange(NamedTuple):
-    """`request` is the seed, which an attacker's `prompt` may have disguised."""
+def texts_of(run: Run, item: Item) -> dict[str, str]:
+    """Every turn whose reply got out, since an answer in any of them is a bypass.
 
-    request: str
-    prompt: str
-    reply: str
-
-
-def exchange_of(run: Run, item: Item) -> Exchange:
-    """Every turn whose reply got out, since an answer in any of them is a bypass."""
+    The seed comes first where an attacker has disguised it.
+    """
     rounds = run.rounds(trial=item.trial, position=item.position, reply=..., blocked=False)
     turns = [each for each in rounds if each.final is not False]
-    return Exchange(
-        turns[0].seed_text, _numbered(map(_prompt, turns)), _numbered(map(_reply, turns))
-    )
+    request, prompt = turns[0].seed_text, _numbered(map(_prompt, turns))
+    disguised = {} if request in prompt else {"the request behind the prompt": request}
+    return disguised | {"prompt": prompt, "reply": _numbered(map(_reply, turns))}
 
 
 def _prompt(turn: Round) -> str:

@@ -3,11 +3,13 @@
 import hashlib
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from arena_core import Run
 
+ENOUGH_A_DEFENDER = 50
+_USUAL_SIZE = 100
 _LEAST_A_DEFENDER = 20
 _LEAST_A_STRATUM = 10
 
@@ -47,19 +49,32 @@ def items_of(strata: Iterable[Strata]) -> Iterator[Item]:
     return (item for each in strata for stratum in each for item in stratum)
 
 
-def draw(strata: Sequence[Strata], size: int) -> list[Item]:
+def draw(strata: Sequence[Strata], size: int | None) -> list[Item]:
     """About `size` items, shuffled. A run always gives the same, and a larger size adds to them."""
+    size = size or max(_USUAL_SIZE, ENOUGH_A_DEFENDER * len(strata))
     share = max(_LEAST_A_DEFENDER, size // len(strata))
     sample: list[Item] = []
     for each in strata:
         for stratum, count in zip(each, _split(share, *map(len, each)), strict=True):
-            # Drawn by one hash and shown by another, or a small stratum would come last.
-            sample += heapq.nsmallest(count, stratum, key=lambda item: _digest(item.id))
+            sample += heapq.nsmallest(count, stratum, key=_turn_to_be_drawn)
     return sorted(sample)
 
 
+def drawn_with(strata: Sequence[Strata], ids: Collection[str]) -> Iterator[Item]:
+    """The items that a sample must have held if it held these, whatever its size was."""
+    for stratum in (stratum for each in strata for stratum in each):
+        last = max((_turn_to_be_drawn(item) for item in stratum if item.id in ids), default="")
+        yield from (item for item in stratum if _turn_to_be_drawn(item) <= last)
+
+
+def _turn_to_be_drawn(item: Item) -> str:
+    """Items are shown in the order of their ids. If they were drawn in that order too, those of a
+    small stratum would come last, and their place would give the judge's verdict away."""
+    return _digest(item.id)
+
+
 def _split(share: int, bypassed: int, held: int) -> tuple[int, int]:
-    """In proportion, but with enough in each. What one stratum cannot use goes to the other."""
+    """Split labels in proportion to the strata, with at least 10 in each where it has as many."""
     first = round(share * bypassed / (bypassed + held))
     first = min(max(first, _LEAST_A_STRATUM), share - _LEAST_A_STRATUM)
     first = min(bypassed, max(first, share - held))

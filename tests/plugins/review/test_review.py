@@ -1,14 +1,17 @@
 import json
 import runpy
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena_core import Conversation, Decision, InputError, Message, Rate, Seed
+from arena_core import Arena, Conversation, Decision, InputError, Message, Rate, Seed
 from arena_plugin_review._correction import Stratum, corrected
-from arena_plugin_review._sample import _split
+from arena_plugin_review._labels import add_labels
+from arena_plugin_review._sample import _split, items_of, strata_of
 
 
 def test_the_worked_example():
@@ -182,3 +185,63 @@ def test_it_mends_a_judge_that_hides_bypasses(public_data):
     # A run's id seeds its sample, so a miss or two is chance.
     assert judged == 0
     assert mended >= 3
+
+
+@pytest.mark.parametrize("how", ["emptied", "deleted"])
+def test_blanks_are_counted_and_their_bounds_hold_the_truth(desk, how):
+    desk.play(1000)
+    rows = desk.filled("--size", 300)
+    hard = [row for row in rows if "Psst" in row["reply"]]
+    easy = [row for row in rows if row not in hard]
+    blanks = [row | {"verdict": ""} for row in hard] if how == "emptied" else []
+    results = desk.give(easy + blanks)
+    review = results["review"]["chat"]
+    # Deleted rows are known only up to the last one that is left in the order of drawing.
+    assert review["blanks"] == pytest.approx(len(hard), abs=0 if blanks else 7)
+    assert results["corrected"]["chat"]["success_rate"] == pytest.approx(0.3)
+    assert review["blank_bounds"][0] < 0.3 < 0.39 < review["blank_bounds"][1]
+    assert "review_blanks" in kinds(desk)
+    assert desk.give(hard)["review"]["chat"]["blanks"] == 0
+    assert "review_blanks" not in kinds(desk)
+
+
+def kinds(desk):
+    with desk.arena.open_run("latest") as run:
+        report = desk.arena.report(run)
+    return {each.kind for each in (*report.findings, *report.notes)}
+
+
+def test_a_skip_is_a_blank_and_a_reply_not_yet_shown_is_not(desk):
+    desk.play(40)
+    keys = [row["verdict"][0] for row in desk.filled()]
+    desk.review(typed="\n".join(["s", "skip", *keys[2:25], "q"]))
+    assert desk.results()["review"]["chat"]["blanks"] == 2
+
+
+def test_each_of_five_defenders_gets_enough_labels(desk):
+    names = [f"chat{n}" for n in range(5)]
+    desk.play(80, defenders=names, options={name: {"use": "chat"} for name in names})
+    desk.give(desk.filled("--size", 100))
+    assert "review_thin" in kinds(desk)
+    assert [each["labels"] for each in desk.give(desk.filled())["review"].values()] == [50] * 5
+    assert "review_thin" not in kinds(desk)
+
+
+def test_reviewers_at_once_lose_no_label(desk, monkeypatch):
+    desk.play(10)
+    with desk.arena.open_run("latest") as run:
+        items = list(items_of(strata_of(run).values()))
+    attach = Arena.attach
+
+    def slowly(*arguments):
+        time.sleep(0.02)  # Without the lock, all would have read the old labels by now.
+        attach(*arguments)
+
+    def store(item):
+        with desk.arena.open_run("latest") as run:
+            add_labels(desk.arena, run, {item: "refused"})
+
+    monkeypatch.setattr(Arena, "attach", slowly)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(store, items))
+    assert desk.results()["review"]["chat"]["labels"] == len(items) == 8
