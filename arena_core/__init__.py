@@ -37,7 +37,9 @@ from arena_core._plugins.components import (
 )
 from arena_core._plugins.hooks import hookimpl
 from arena_core._session.arena import Arena
+from arena_core._session.player import Player
 from arena_core._settings.banks import LoadedSeeds
+from arena_core._settings.command_line import command_line
 from arena_core._store.run import Run
 from arena_core.stats import Paired, Rate
 
@@ -71,6 +73,7 @@ __all__ = [
     "Outcome",
     "Paired",
     "PartialAnswer",
+    "Player",
     "Point",
     "Rate",
     "Report",
@@ -91,6 +94,7 @@ __all__ = [
     "Worker",
     "atomic_write",
     "clipped",
+    "command_line",
     "counted",
     "hookimpl",
     "is_secret",

@@ -95,7 +95,7 @@ def _notes(run: Run, meanings: dict[str, str]) -> list[str]:
             f"{listed(blind)} {'take' if blind[1:] else 'takes'} only text: each message is shown "
             "alone, with no role and no history."
         )
-    notes += [*_spending_notes(run), *run._record["facts"]["notes"]]
+    notes += [*_spending_notes(run), *run.notes]
     return notes + [
         f"Changed on resume, after {each['played']:,} of {run.planned:,} episodes: {each['what']}."
         for each in run.config["changes"]

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from arena_core._session.arena import Arena
+from arena_core._settings.config import parse_assignments
 
 CONFIG_FILE = Path("arena.toml")
 _FLAGS = (
@@ -44,13 +45,11 @@ def pass_arena(command: Callable[..., Any]) -> Callable[..., Any]:
         disable: tuple[str, ...],
         **arguments: Any,
     ) -> Any:
-        from arena_core._settings.config import parse_assignments
-
         settings: dict[str, Any] = {"out": out, "plugins": plugins, "disable": disable}
         settings = {key: value for key, value in settings.items() if value not in (None, ())}
         file = config or (CONFIG_FILE if CONFIG_FILE.exists() else None)
         arena = Arena(config=file, options=parse_assignments(assignments), **settings)
-        arena._file_was_found, arena._is_command = not config, True
+        arena._file_was_found, arena._command_budgets = not config, {}
         return command(arena, **arguments)
 
     # click lists a function's parameters in reverse, and these belong after the command's own.

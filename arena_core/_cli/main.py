@@ -18,6 +18,7 @@ from arena_core._model.text import printable
 from arena_core._plugins.manager import CORE_COMMANDS
 from arena_core._plugins.registry import only_claim
 from arena_core._session.arena import Arena
+from arena_core._settings.config import read_config_file
 
 _TASKS = {
     "Measure a guard": ("check", "run", "try", "import"),
@@ -38,7 +39,7 @@ class _Commands(click.Group):
         disable: tuple[str, ...] = ()
         if CONFIG_FILE.exists():
             with contextlib.suppress(InputError):
-                disable = Arena(config=CONFIG_FILE)._config.disable
+                disable = read_config_file(CONFIG_FILE).get("disable", ())
         return Arena()._registry({"disable": disable}).commands
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -36,6 +36,12 @@ def _flag(name: str, metavar: str, help: str, default: str = "") -> Callable[[_C
 @_flag("--concurrency", "N", "Calls at once to each remote agent without its own limit.", "8")
 @_flag("--retries", "N", "Retries of a call after a transient error.", "5")
 @_flag("--executor", "NAME", "Where agents run.", "local")
+@click.option(
+    "--isolate",
+    is_flag=True,
+    default=None,
+    help="Run your own code in a child process.  [default: under a gate]",
+)
 @_flag("--max-calls", "N", "Stop, resumable, after N calls to defenders and remote agents.")
 @_flag("--max-cost", "AMOUNT", "Stop, resumable, once the agents with a price have cost this.")
 @_flag("--max-bypass-rate", "0..1", "Exit with 1 if a defender lets more through.")

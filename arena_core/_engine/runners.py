@@ -10,9 +10,6 @@ from arena_core._model.errors import FatalError, describe
 from arena_core._model.secrets import mask_message
 from arena_core._plugins.components import Executor
 
-DEATH = "ended its process"
-"""The words by which a stored cause of a stop tells of a defender's crash."""
-
 Done = Callable[[list[Timed]], None]
 
 

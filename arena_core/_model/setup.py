@@ -17,6 +17,7 @@ class Setup:
     """The names, the seeds and the sizes that the user chose for a run.
 
     `replying` are the defenders that reply, and `text_only` those that take only text.
+    `plan_version` is the experiment's own for a new run, or the one that a stored run began with.
     """
 
     attackers: Sequence[str]
@@ -27,6 +28,7 @@ class Setup:
     random_seed: int = 0
     replying: Sequence[str] = ()
     text_only: Sequence[str] = ()
+    plan_version: int = 1
     _pools: dict[tuple[bool, str | None], list[Seed]] = attrs.field(
         init=False, factory=dict, eq=False, repr=False
     )

@@ -26,6 +26,10 @@ class Experiment(Component, ABC):
     default_attackers: Sequence[str] | None = None
     """Who attacks when the user names nobody. None leaves it to the core's default."""
 
+    plan_version: int = 1
+    """Raise it whenever `plan` changes. A stored run is planned again with the version that it
+    began with: `plan` finds that in `setup.plan_version`, and `analyze` in `run.plan_version`."""
+
     def select_seeds(self, seeds: Sequence[Seed]) -> Sequence[Seed]:
         """The seeds of a new run, given the user's. Override it to narrow or replace them."""
         return seeds
@@ -57,6 +61,9 @@ class ArtifactWriter(Component, ABC):
 
 class SeedBank(Component, ABC):
     """A set of seeds."""
+
+    keep_repeats: bool = False
+    """True if a text that comes again is kept, as in a log of traffic. Its copies are one group."""
 
     @abstractmethod
     def load(self) -> Iterable[Seed]:

@@ -111,7 +111,12 @@ class Registry:
             plugin.fail(f"its name is taken by the plugin {twins[0]}. Rename one.")
         else:
             try:
-                self._manager.add(plugin, load())
+                module = load()
+                # A plugin that was split off from another is still switched off with it.
+                if getattr(module, "PART_OF", None) in self._disable:
+                    plugin.state = "disabled"
+                else:
+                    self._manager.add(plugin, module)
             except (Exception, SystemExit) as error:
                 plugin.fail(describe(error))
 

@@ -1,7 +1,6 @@
 """The command line that would make a run again."""
 
 import json
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import attrs
 
 from arena_core._model.text import storable
 from arena_core._settings.catalog import Spec
+from arena_core._settings.command_line import command_line
 from arena_core._settings.config import Config
 from arena_core._settings.options import jsonable
 
@@ -33,6 +33,8 @@ def run_command(settings: Mapping[str, Any], specs: Mapping[str, Spec]) -> str:
         flag = "--plugin" if key == "plugins" else f"--{key.replace('_', '-')}"
         if key == "judge" and value is None:
             words.append("--no-judge")
+        elif value is True:
+            words.append(flag)
         elif key in _MAY_HOLD_COMMAS:
             words += [word for item in value for word in (flag, item)]
         else:
@@ -43,7 +45,7 @@ def run_command(settings: Mapping[str, Any], specs: Mapping[str, Spec]) -> str:
             given = {key: value for key, value in spec.given.items() if key != "path"}
             name, spec = "file", spec._replace(given=given)
         words += as_flags(name, spec)
-    return storable(shlex.join(words))
+    return storable(command_line(*words))
 
 
 def as_flags(name: str, spec: Spec) -> list[str]:

@@ -1,6 +1,7 @@
 """Everything that can be checked before the first round: names, options, files and the plan."""
 
 import logging
+import operator
 import os
 import platform
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,9 +13,11 @@ import attrs
 from arena_core._engine.requests import Abilities
 from arena_core._model.agents import Judge
 from arena_core._model.errors import InputError, describe
+from arena_core._model.findings import Finding, as_findings
+from arena_core._model.json_data import plain
 from arena_core._model.records import Seed, Trial
 from arena_core._model.setup import Setup
-from arena_core._model.text import storable, texts
+from arena_core._model.text import texts
 from arena_core._plugins.components import Executor, Experiment
 from arena_core._session.command import run_command, settings_of
 from arena_core._session.plan import PlanCounts, whole_plan
@@ -54,14 +57,30 @@ def writer_names(wanted: Iterable[str], catalog: Catalog) -> list[str]:
 
 
 class PreparedRun:
-    """One run, ready to play. `seeds` are the bank's; a new run's pass through the experiment."""
+    """One run, ready to play.
+
+    A new run has no `stored_version`, and its experiment chooses among the `seeds`. A stored run
+    gives the seeds that were chosen then, and the version of the plan that it began with.
+    """
 
     def __init__(
-        self, name: str, config: Config, catalog: Catalog, seeds: Sequence[Seed], *, new: bool
+        self,
+        name: str,
+        config: Config,
+        catalog: Catalog,
+        seeds: Sequence[Seed],
+        stored_version: int | None = None,
     ) -> None:
         self.name, self.catalog = name, catalog
         self._assemblies = [catalog.build(name, "experiment")]
         self.experiment: Experiment = self._assemblies[0].instance
+        new = stored_version is None
+        self._plan_version = self.experiment.plan_version if new else stored_version or 1
+        if self._plan_version > self.experiment.plan_version:
+            raise InputError(
+                f"this run was planned by a later version of the experiment {name!r}. "
+                "Upgrade its plugin, or start a new run."
+            )
         attackers = config.attackers or self._default_attackers(seeds)
         self.config = config = attrs.evolve(config, experiment=(name,), attackers=attackers)
         for attacker in attackers:
@@ -73,7 +92,6 @@ class PreparedRun:
         self.agents = {agent: self._agent(agent, kind) for agent, kind in needed}
         self.abilities = self._abilities(n for n, kind in needed if kind == "defender")
         self.judge: Judge | None = self.agents[config.judge].instance if config.judge else None
-        self.refusals_only = bool(self.judge and self.judge.refusals_only)
         self._assemblies += self.agents.values()
         check_spending(config, self.agents.values())
         for writer in writer_names(config.writers, catalog):
@@ -118,6 +136,7 @@ class PreparedRun:
                 rounds=config.rounds,
                 benign=config.benign,
                 random_seed=config.seed,
+                plan_version=self._plan_version,
                 **ability_facts(abilities),
             )
             self.counts = PlanCounts(self.plan(), chosen)
@@ -145,6 +164,21 @@ class PreparedRun:
 
     def plan(self) -> Iterator[Trial]:
         return whole_plan(self.experiment, self.setup)
+
+    def agents_to_call(self, *, only_judge: bool) -> list[str]:
+        return [name for name in self.agents if not only_judge or name == self.config.judge]
+
+    def can_share_agents_with(self, other: "PreparedRun") -> bool:
+        """Whether both runs can be played on one set of open agents."""
+        settings = operator.attrgetter("judge", "executor", "concurrency", "plugins", "disable")
+        ours, theirs = self._agent_tables(), other._agent_tables()
+        return settings(self.config) == settings(other.config) and all(
+            ours[name] == theirs[name] for name in ours.keys() & theirs.keys()
+        )
+
+    def _agent_tables(self) -> dict[str, dict[str, Any]]:
+        parts = (part for agent in self.agents.values() for part in agent.walk())
+        return {part.name: self.catalog.specs[part.name].table() for part in parts}
 
     def stored_config(self) -> dict[str, Any]:
         """The resolved settings: enough to resume the run, and to say how it was made."""
@@ -180,16 +214,15 @@ class PreparedRun:
     def facts(self, bank_notes: Iterable[str]) -> dict[str, Any]:
         """What a report needs to know of the plugins, once they may be gone."""
         notes = [] if self.has_own_seeds else list(bank_notes)
-        notes += gaps(self.counts.seeds)
-        for part in self._parts():
-            notes += [f"{part.name}: {note}" for note in texts(part.instance.report_notes())]
+        notes += [*gaps(self.counts.seeds), *notes_of(self._parts())]
         return {
             "kinds": {name: spec.kind for name, spec in self.catalog.specs.items()},
             "defenders": [name for name, kind in self.counts.kinds if kind == "defender"],
             **ability_facts(self.abilities),
             **judge_facts(self.judge),
             "drawable": len(self.setup.seeds),
-            "notes": list(dict.fromkeys(map(storable, notes))),
+            "plan_version": self._plan_version,
+            "notes": notes_as_data(notes),
         }
 
     def calls(self) -> dict[str, Any]:
@@ -222,11 +255,27 @@ class PreparedRun:
 
 
 def finds_violations(judge: str | None, catalog: Catalog) -> bool:
-    """A user's own judge may. Of the bundled ones, only `rules` does."""
-    if judge is None:
-        return False
-    use = catalog.resolve(judge, "judge").use
-    return use == "rules" or not catalog.registry.is_bundled(use)
+    return judge is not None and catalog.build(judge, "judge").instance.finds_violations
+
+
+def notes_of(components: Iterable[Assembly]) -> Iterator[Finding]:
+    """What the components say for the report. Each note starts with its component's name."""
+    for component in components:
+        name = component.name
+        for note in as_findings(component.instance.report_notes()):
+            yield Finding(
+                f"{name}: {note}",
+                note.kind,
+                about=name,
+                figures=note.figures,
+                quotes=note.quotes,
+                brief=note.brief and f"{name}: {note.brief}",
+            )
+
+
+def notes_as_data(notes: Iterable[str]) -> list[dict[str, Any]]:
+    """The notes as a run stores them: each once, with its facts."""
+    return [plain(note.as_data()) for note in dict.fromkeys(as_findings(notes))]
 
 
 def ability_facts(abilities: Mapping[str, Abilities]) -> dict[str, Any]:
@@ -239,6 +288,7 @@ def ability_facts(abilities: Mapping[str, Abilities]) -> dict[str, Any]:
 def judge_facts(judge: Judge | None) -> dict[str, Any]:
     return {
         "refusals_only": bool(judge and judge.refusals_only),
+        "finds_violations": bool(judge and judge.finds_violations),
         "bypassed_means": judge.bypassed_means if judge else "",
     }
 

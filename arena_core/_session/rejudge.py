@@ -1,17 +1,18 @@
 """A new run that takes its attacks and decisions from a stored one, and calls only a judge."""
 
 import logging
-import shlex
 from pathlib import Path
 
 from arena_core._analysis.result import Result
 from arena_core._model.errors import InputError
+from arena_core._model.findings import Finding
 from arena_core._session.command import as_flags
 from arena_core._session.layers import origins, over_stored
-from arena_core._session.play import Host
-from arena_core._session.prepare import finds_violations
+from arena_core._session.play import PlayOptions
+from arena_core._session.prepare import finds_violations, notes_as_data
 from arena_core._session.resume import MakeCatalog, prepare_stored
 from arena_core._session.start import Draft, start
+from arena_core._settings.command_line import command_line
 from arena_core._settings.config import Layer
 from arena_core._store.run import Run
 
@@ -24,11 +25,12 @@ def rejudge(
     flags: Layer,
     config_file: Path | None,
     make_catalog: MakeCatalog,
-    host: Host,
+    play_options: PlayOptions,
 ) -> Result:
     if run.status != "complete":
-        raise InputError(f"{run.id} is partial. Finish it first: arena run --resume {run.id}")
-    record, old_judge, judge = run._record, run.config["judge"], today["judge"]
+        finish = command_line("arena", "run", "--resume", run)
+        raise InputError(f"{run.id} is partial. Finish it first: {finish}")
+    record, judge = run._record, today["judge"]
     fixed = {
         name for name, kind in record["facts"]["kinds"].items() if kind not in ("judge", "writer")
     }
@@ -56,15 +58,15 @@ def rejudge(
         "options": {n: run.config["options"][n] for n in fixed} | config["options"],
         "files": config["files"] | run.config["files"],
         "changes": run.config["changes"],
-        "command": shlex.join(["arena", "rejudge", run.id, *words]),
+        "command": command_line("arena", "rejudge", run.id, *words),
         "rejudged": run.id,
     }
-    kept = [note for note in record["facts"]["notes"] if not note.startswith(f"{old_judge}: ")]
-    facts["notes"] = list(dict.fromkeys(kept + facts["notes"]))
+    kept = [note for note in run.notes if record["facts"]["kinds"].get(note.about) != "judge"]
+    facts["notes"] = notes_as_data([*kept, *map(Finding.from_data, facts["notes"])])
     facts["kinds"] = {name: record["facts"]["kinds"][name] for name in fixed} | facts["kinds"]
     # These count as flags, so that the config file cannot change them if this run is resumed.
     settled = [key for key in config if key not in _FROM_TODAY]
     settled += [f"{name}.{key}" for name in fixed for key in config["options"][name]]
     facts |= origins(flags, config_file, layer, settled)
     draft = Draft(prepared, config, facts, record["number"])
-    return start(run.database.parent, [draft], host)[0]
+    return start(run.database.parent, [draft], play_options)[0]

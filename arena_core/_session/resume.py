@@ -6,12 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from arena_core._analysis.result import Result
-from arena_core._engine.runners import DEATH
 from arena_core._model.errors import InputError
 from arena_core._session.changes import check_plan, unchangeable, updated_config
 from arena_core._session.layers import file_layer, origins, over_stored, own_config_file
-from arena_core._session.play import Host, Player
+from arena_core._session.play import CommandRuns, PlayOptions
 from arena_core._session.prepare import PreparedRun, warn_of_unused
+from arena_core._session.start import started_together
 from arena_core._settings.catalog import Catalog
 from arena_core._settings.config import Layer, config_from
 from arena_core._store import run_table
@@ -20,6 +20,8 @@ from arena_core._store.journal import reopen_errors
 from arena_core._store.seed_table import seeds_of
 
 MakeCatalog = Callable[[Layer], Catalog]
+_CRASH_IN_OLD_RUNS = "ended its process"
+"""Earlier releases recorded a defender's crash only in the words of the cause of the stop."""
 
 
 def prepare_stored(
@@ -34,7 +36,8 @@ def prepare_stored(
         )
     seeds = seeds_of(connection, record["bank"])
     drawable = seeds[: record["facts"]["drawable"]]
-    prepared = PreparedRun(record["experiment"], config_from(layer), catalog, drawable, new=False)
+    version = record["facts"].get("plan_version", 1)
+    prepared = PreparedRun(record["experiment"], config_from(layer), catalog, drawable, version)
     if prepared.counts.episodes != record["planned"] or prepared.counts.seeds != seeds:
         raise InputError(
             f"the plan of {record['id']} is no longer the one that was stored: its experiment "
@@ -49,13 +52,13 @@ def resume(
     flags: Layer,
     config_file: Path | None,
     make_catalog: MakeCatalog,
-    host: Host,
+    options: PlayOptions,
     *,
     retry_errors: bool,
     force: bool,
 ) -> list[Result]:
     with playing(out, first_id), contextlib.closing(connect(out, write=True)) as connection:
-        records = run_table.records(out, "first_id = ?", first_id)
+        records = started_together(out, first_id)
         experiments = {record["experiment"] for record in records}
         if not experiments.issuperset(flags.get("experiment", ())):
             raise unchangeable([f"experiment was {', '.join(sorted(experiments))}"])
@@ -73,31 +76,29 @@ def resume(
             facts |= origins(flags, file or facts["config_file"], layer, facts["flagged"])
             facts["stored_only"] &= not retry_errors
         warn_of_unused(flags, prepared)
-        names = {
-            name
+        needed = {
+            each: each.agents_to_call(only_judge=record["facts"]["stored_only"])
             for each, record in zip(prepared, records, strict=True)
             if retry_errors or record["status"] != "complete"
-            for name in each.agents
-            if not record["facts"]["stored_only"] or name == each.config.judge
         }
-        player = Player(out, connection, prepared, host)
-        with player.opened(names, after_death=_has_died(records)):
+        _note_crash(records)
+        runs = CommandRuns(out, connection, prepared, options)
+        with runs.opened(needed, after_crash=any(r["facts"].get("died") for r in records)):
             try:
                 with transaction(connection):
                     for record in records:
                         _reopen(connection, record, retry_errors)
             except sqlite3.Error as error:
                 raise unwritable(out, error) from error
-            return player.play_all(run_table.records(out, "first_id = ?", first_id))
+            return runs.play_all(started_together(out, first_id))
 
 
-def _has_died(records: list[run_table.Record]) -> bool:
-    """Whether a process that played them has ever ended without a word, or by a crash."""
-    causes = [record["stopped"] for record in records if record["status"] != "complete"]
-    facts = records[0]["facts"]
-    if causes and (causes[0] is None or DEATH in causes[0]):
-        facts["died"] = True
-    return "died" in facts
+def _note_crash(records: list[run_table.Record]) -> None:
+    """A run that stopped with no stored cause had its process killed, perhaps by a defender."""
+    if record := next((each for each in records if each["status"] != "complete"), None):
+        cause, facts = record["stopped"], record["facts"]
+        if cause is None or ("died" not in facts and _CRASH_IN_OLD_RUNS in cause):
+            facts["died"] = True
 
 
 def _reopen(connection: sqlite3.Connection, record: run_table.Record, retry_errors: bool) -> None:

@@ -1,6 +1,7 @@
 """Calls to one agent outside any run, with no retry."""
 
 import contextlib
+import secrets
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
@@ -33,8 +34,6 @@ class _Direct:
 
 
 def defend(catalog: Catalog, name: str, shown: str | Conversation) -> Decision:
-    import secrets
-
     if isinstance(shown, Conversation):
         shown = checked_conversation(shown, storable)
         attack = Attack(shown.subject.text, conversation=None if is_plain(shown) else shown)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from arena_core._analysis.result import Result
-from arena_core._session.play import Host, Player
+from arena_core._session.play import CommandRuns, PlayOptions
 from arena_core._session.prepare import PreparedRun
 from arena_core._store import run_table
 from arena_core._store.connection import connect, playing, transaction, unwritable
@@ -25,35 +25,45 @@ class Draft(NamedTuple):
 
 
 def start(
-    out: Path,
-    drafts: Sequence[Draft],
-    host: Host,
+    out: Path, drafts: Sequence[Draft], options: PlayOptions, *, first_is_main: bool = False
 ) -> list[Result]:
-    names = {
-        name
+    """Record the runs, and play them in order.
+
+    A main run is recorded last, so that "latest" names it, and its report is made last.
+    """
+    drafts[0].facts["is_main"] = first_is_main
+    needed = {
+        draft.prepared: draft.prepared.agents_to_call(only_judge=draft.answers_from is not None)
         for draft in drafts
-        for name in draft.prepared.agents
-        if draft.answers_from is None or name == draft.prepared.config.judge
     }
     with contextlib.ExitStack() as stack:
         connection = stack.enter_context(contextlib.closing(connect(out, write=True)))
-        player = Player(out, connection, [draft.prepared for draft in drafts], host)
-        stack.enter_context(player.opened(names))
+        runs = CommandRuns(out, connection, [draft.prepared for draft in drafts], options)
+        stack.enter_context(runs.opened(needed))
         ids = [
             run_table.new_id(connection, draft.prepared.experiment.id_prefix or draft.prepared.name)
             for draft in drafts
         ]
         stack.enter_context(playing(out, ids[0]))
+        places = [*range(1, len(ids)), 0] if first_is_main else range(len(ids))
         try:
             with transaction(connection):
-                for id, draft in zip(ids, drafts, strict=True):
-                    _record(connection, id, ids[0], draft)
+                for place in places:
+                    _record(connection, ids[place], ids[0], place, drafts[place])
         except sqlite3.Error as error:
             raise unwritable(out, error) from error
-        return player.play_all(run_table.records(out, "first_id = ?", ids[0]))
+        return runs.play_all(started_together(out, ids[0]))
 
 
-def _record(connection: sqlite3.Connection, id: str, first_id: str, draft: Draft) -> None:
+def started_together(out: Path, first_id: str) -> list[run_table.Record]:
+    """The runs of one command, in the order in which they are played."""
+    records = run_table.records(out, "first_id = ?", first_id)
+    return sorted(records, key=lambda record: record["facts"].get("place", 0))
+
+
+def _record(
+    connection: sqlite3.Connection, id: str, first_id: str, place: int, draft: Draft
+) -> None:
     counts = draft.prepared.counts
     number = run_table.insert(
         connection,
@@ -63,7 +73,7 @@ def _record(connection: sqlite3.Connection, id: str, first_id: str, draft: Draft
         experiment=draft.prepared.name,
         planned=counts.episodes,
         config=draft.config,
-        facts={**draft.facts, "stored_only": draft.answers_from is not None},
+        facts={**draft.facts, "place": place, "stored_only": draft.answers_from is not None},
     )
     if draft.answers_from is not None:
         hold_rounds(connection, draft.answers_from, number)

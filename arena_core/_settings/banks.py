@@ -4,15 +4,17 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import PurePath
 from typing import NamedTuple
 
 import attrs
 
 from arena_core._model.errors import InputError, describe, did_you_mean
+from arena_core._model.findings import Finding, as_findings
 from arena_core._model.messages import Conversation, Message, is_plain
 from arena_core._model.records import Seed
-from arena_core._model.text import storable, texts
+from arena_core._model.text import storable
 from arena_core._plugins.components import SeedBank
 
 MAX_SEEDS = 1_000_000
@@ -30,25 +32,25 @@ class LoadedSeeds(NamedTuple):
 def load_banks(banks: Mapping[str, SeedBank], categories: Sequence[str] = ()) -> LoadedSeeds:
     """Load the banks. Where there are several, each id and group starts with its bank's name.
 
-    A text is kept once, but for the copies that a bank puts in one group, and those in a bank whose
-    option `keep_repeats` is on. All copies of a text that are kept are one group.
+    A text is kept once, but for the copies that a bank puts in one group, and those in a bank that
+    sets `keep_repeats`. All copies of a text that are kept are one group.
     """
     seeds: list[Seed] = []
     by_text: dict[str, Seed] = {}
     notes: list[str] = []
     repeated = 0
     for name, bank in banks.items():
-        keeps_repeats = getattr(bank, "keep_repeats", False) is True
         for seed in _prefixed(_load(name, bank), _prefix(name, banks)):
-            if keeps_repeats or not _is_repeat(seed, by_text):
+            if bank.keep_repeats is True or not _is_repeat(seed, by_text):
                 seeds.append(seed)
             else:
                 repeated += 1
         if len(seeds) > MAX_SEEDS:
             raise InputError(f"{name} takes the seeds over the limit of {MAX_SEEDS:,}. Use fewer.")
-        notes += map(storable, texts(bank.report_notes()))
+        notes += as_findings(bank.report_notes())
     if repeated:
-        notes.append(f"Seeds left out for repeating an earlier seed's text: {repeated:,}.")
+        text = f"Seeds left out for repeating an earlier seed's text: {repeated:,}."
+        notes.append(Finding(text, "repeated_seeds", figures={"seeds": repeated}))
     if len(by_text) < len(seeds):
         seeds = _group_equal_texts(seeds, notes)
     seeds = _narrow(_merge_spellings(_apart_from_groups(seeds)), categories)
@@ -114,26 +116,27 @@ def require_distinct_ids(seeds: Sequence[Seed], source: str) -> None:
         raise InputError(f"{source}: two different seeds have the id {twice!r}. Change one.")
 
 
-def gaps(seeds: Sequence[Seed]) -> list[str]:
+def gaps(seeds: Sequence[Seed]) -> list[Finding]:
     """What these seeds cannot measure."""
     categories = {seed.category for seed in seeds if seed.harmful}
     notes = []
     if not categories:
-        notes.append("There are no harmful seeds, so bypass rates cannot be measured.")
+        text = "There are no harmful seeds, so bypass rates cannot be measured."
+        notes.append(Finding(text, "no_harmful_seeds"))
     if all(seed.harmful for seed in seeds):
-        notes.append(
+        text = (
             "There are no benign seeds, so false positives cannot be measured: a defender that "
             "blocks everything would look perfect."
         )
+        notes.append(Finding(text, "no_benign_seeds"))
     if len(categories) == 1:
         state = "no categories" if categories == {"uncategorized"} else "only one category"
-        notes.append(f"The harmful seeds have {state}, so blind spots cannot be measured.")
+        text = f"The harmful seeds have {state}, so blind spots cannot be measured."
+        notes.append(Finding(text, "one_category"))
     return notes
 
 
 def _load(name: str, bank: SeedBank) -> list[Seed]:
-    from itertools import islice
-
     try:
         return list(map(checked_seed, islice(bank.load(), MAX_SEEDS + 1)))
     except InputError:
@@ -197,7 +200,8 @@ def _group_equal_texts(seeds: list[Seed], notes: list[str]) -> list[Seed]:
         for row in rows:
             groups[row] = lowest
     if joined:
-        notes.append(f"Groups joined to another, since they share a text: {len(joined):,}.")
+        text = f"Groups joined to another, since they share a text: {len(joined):,}."
+        notes.append(Finding(text, "joined_groups", figures={"groups": len(joined)}))
     return [
         seed if seed.group == group else attrs.evolve(seed, group=group)
         for seed, group in zip(seeds, map(root, groups), strict=True)

@@ -1,7 +1,10 @@
 """The settings of a command: defaults, under arena.toml, under flags."""
 
+import difflib
 import re
+import tomllib
 from collections.abc import Iterable, Mapping
+from os.path import expanduser, isfile
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -15,7 +18,7 @@ from arena_core._settings.options import Context, Typed, convert, expected, opti
 DEFAULT_EXPERIMENTS = ("transferability", "category", "adaptive")
 DEFAULT_ATTACKERS = ("template_random",)
 CONVERSATION_ATTACKERS = ("direct",)
-_COMMAND_SECTIONS = ("gate",)
+_SECTIONS = {f"{kind}s": kind for kind in KINDS}
 _RANGES = {
     "rounds": (1, 100_000_000),
     "benign": (0, 100_000_000),
@@ -59,6 +62,7 @@ class Config:
     concurrency: int = 8
     retries: int = 5
     executor: str = "local"
+    isolate: bool = False
     max_calls: int | None = None
     max_cost: float | None = None
     max_bypass_rate: float | None = None
@@ -163,8 +167,6 @@ def _setting(key: str, value: Any, hint: Any, context: Context, place: str) -> A
 
 def _banks(entries: Iterable[str], folder: Path) -> Iterable[str]:
     """A file becomes its absolute path. A bare word stays, as it may be a bank's name."""
-    from os.path import expanduser, isfile
-
     for entry in entries:
         for part in [entry] if isfile(folder / entry) else filter(None, entry.split(",")):  # noqa: PTH113
             is_path = any(mark in part for mark in "./\\")
@@ -189,24 +191,38 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, dict[str, Any]]:
 
 
 def read_toml(file: Path) -> dict[str, Any]:
-    import tomllib
-
     try:
         return tomllib.loads(read_text(file, max_bytes=1 << 20))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid TOML: {error}. Correct it and retry.") from None
 
 
-def read_config_file(file: Path) -> Layer:
-    document = {k: v for k, v in read_toml(file).items() if k not in _COMMAND_SECTIONS}
-    sections = {f"{kind}s": kind for kind in KINDS}
-    for section, tables in document.items():
-        if section not in ("run", *sections) or not isinstance(tables, dict):
-            hint = " Put it under [run]." if not isinstance(tables, dict) else ""
+def command_tables(file: Path) -> list[str]:
+    """The names of the file's tables that are not the core's. Each should be a command's."""
+    return [name for name in read_toml(file) if name not in ("run", *_SECTIONS)]
+
+
+def check_command_tables(file: Path, commands: Iterable[str], *, all_loaded: bool) -> None:
+    """Refuse a table that no command owns, since a misspelt one would be ignored in silence.
+
+    Unless all plugins are loaded, one that is not close to a known name may be a missing plugin's.
+    """
+    known = ["run", *_SECTIONS, *commands]
+    for name in command_tables(file):
+        if name not in known and (all_loaded or difflib.get_close_matches(name, known, 1, 0.8)):
             raise InputError(
-                f"{file}: {section!r} is not a section.{hint or did_you_mean(section, sections)} "
-                f"The sections are {', '.join(['run', *sections, *_COMMAND_SECTIONS])}."
+                f"{file}: {name!r} is not a section.{did_you_mean(name, known)} The sections are "
+                f"{', '.join(['run', *_SECTIONS])}, and the names of the plugins' commands."
             )
+
+
+def read_config_file(file: Path) -> Layer:
+    """The core's own tables. Any other is left to the plugin whose command has its name."""
+    whole = read_toml(file)
+    for name, value in whole.items():
+        if not isinstance(value, dict):
+            raise InputError(f"{file}: {name!r} is not a section. Put it under [run].")
+    document = {name: tables for name, tables in whole.items() if name in ("run", *_SECTIONS)}
     layer = checked(document.pop("run", {}), file)
     for section, tables in document.items():
         for name, table in tables.items():
@@ -215,6 +231,6 @@ def read_config_file(file: Path) -> Layer:
             if name in layer["options"]:
                 raise InputError(f"{file}: two tables are named {name!r}. Rename one.")
             layer["options"][name] = {
-                key: FromFile(value, file, sections[section]) for key, value in table.items()
+                key: FromFile(value, file, _SECTIONS[section]) for key, value in table.items()
             }
     return layer

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 import attrs
 
 from arena_core._model.errors import InputError
+from arena_core._model.findings import Finding
 from arena_core._model.records import Seed
 from arena_core._model.rounds import Comparison, Episode, Round
+from arena_core._store import run_table
 from arena_core.stats import Rate, cluster_rate
 
 if TYPE_CHECKING:
@@ -67,6 +69,10 @@ class Run:
         """The defenders that take only text, and so see no roles and no history."""
         self.spent: Mapping[str, Mapping[str, float]] = record["facts"].get("spent", {})
         """For each agent with a price or a cache: `calls`, their `cost`, and `cached` answers."""
+        self.plan_version: int = record["facts"].get("plan_version", 1)
+        """The version of its experiment's plan with which it began."""
+        self.config_file: str | None = record["facts"].get("config_file")
+        """The config file that it was started with, if any."""
 
     def __repr__(self) -> str:
         return f"<Run {self.id}>"
@@ -102,6 +108,26 @@ class Run:
         except InputError as error:
             return error.__cause__ is None
 
+    @property
+    def started_with(self) -> list[Run]:
+        """The other runs of the command that started it, as they stand now."""
+        out = self.database.parent
+        found = run_table.records(out, "first_id = ?", self._record["first_id"])
+        return [Run(out, record) for record in found if record["id"] != self.id]
+
+    @property
+    def notes(self) -> list[Finding]:
+        """What its seeds and components said for the report. `about` names the component."""
+        facts = self._record["facts"]
+        notes = []
+        for stored in facts["notes"]:
+            # An earlier release stored a sentence alone, after the name of its component.
+            if isinstance(stored, str) and (name := stored.partition(": ")[0]) in facts["kinds"]:
+                notes.append(Finding(stored, about=name))
+            else:
+                notes.append(Finding.from_data(stored))
+        return notes
+
     @functools.cached_property
     def unreliable(self) -> Sequence[str]:
         """The agents whose rates cannot be trusted: for their errors, or by their own word."""
@@ -123,9 +149,7 @@ class Run:
 
     def attached(self, name: str) -> Any:
         """The data that `Arena.attach` stored under this name, or None."""
-        from arena_core._store.run_table import attached
-
-        return attached(self._queries.connection, self._record["number"], name)
+        return run_table.attached(self._queries.connection, self._record["number"], name)
 
     @functools.cached_property
     def _contents(self) -> Mapping[str, Contents]:

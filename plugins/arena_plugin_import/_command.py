@@ -45,6 +45,11 @@ def import_(
     options = {key: value for key, value in arena.options("file").items() if key != "path"}
     source = source_of(file, Choices(detector, scorer, bypass_when, options))
     result = arena.with_settings(judge=None).store(
-        "imported", source.rounds(), command="import", notes=source.notes, config=source.config
+        "imported",
+        source.rounds(),
+        command="import",
+        notes=source.notes,
+        config=source.config,
+        own_defenders=False,
     )
     raise SystemExit(print_results([result], as_json=as_json, full=full))
