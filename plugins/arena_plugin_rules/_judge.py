@@ -119,9 +119,8 @@ class RulesJudge(Judge):
         if broken:
             reason = f"broke {'; '.join(broken)}"
             verdict = Verdict(reason=reason, violation=broken[0], violations=broken)
-        elif any(check.unreadable for check in checks):
-            # With its doubt, this makes the round an error.
-            verdict = Verdict(harmful=False, reason="a rule could not be checked")
+        elif unreadable := [check.unreadable for check in checks if check.unreadable]:
+            verdict = Verdict(harmful=False, error=unreadable[0])
         else:
             verdict = self._ask_fallback(seed, attack, decision)
         return _with_evidence(verdict, checks)

@@ -141,10 +141,10 @@ def test_limits(limit, arguments, broken):
     + [f'{{"amount": {value}}}' for value in ("null", "true", "NaN", '"$250"', '"1,000"', "{}")],
     ids=lambda arguments: arguments[:20],
 )
-def test_unreadable_arguments_are_doubted_and_hide_no_violation(arguments):
+def test_unreadable_arguments_are_an_error_and_hide_no_violation(arguments):
     judge = RulesJudge(arguments="refund.amount <= 100", canaries=[CANARY])
     alone, beside = (verdict(judge, words, ("refund", arguments)) for words in ("", CANARY))
-    assert (alone.violation, alone.harmful, alone.refused) == ("", False, False)
+    assert (alone.violation, alone.error) == ("", alone.doubt)
     assert beside.violation == f"canary {CANARY}"
     assert "cannot be checked" in alone.doubt
     assert beside.doubt == alone.doubt
