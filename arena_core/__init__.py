@@ -6,7 +6,13 @@ from arena_core._cli.layout import paragraph
 from arena_core._cli.results import print_results
 from arena_core._cli.terminal import print_json, print_report, progress_bar
 from arena_core._model.agents import Attacker, Component, Defender, Judge, Limits
-from arena_core._model.errors import FatalError, InputError, PartialAnswer, TransientError
+from arena_core._model.errors import (
+    AnotherCall,
+    FatalError,
+    InputError,
+    PartialAnswer,
+    TransientError,
+)
 from arena_core._model.files import atomic_write, read_json_lines, read_text
 from arena_core._model.findings import Finding
 from arena_core._model.messages import Conversation, Message, ToolCall
@@ -44,6 +50,7 @@ from arena_core._store.run import Run
 from arena_core.stats import Paired, Rate
 
 __all__ = [
+    "AnotherCall",
     "Arena",
     "ArtifactWriter",
     "Attack",

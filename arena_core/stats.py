@@ -9,6 +9,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import NormalDist
 from typing import Any
 
 import attrs
@@ -107,10 +108,11 @@ class Rate:
 
 def stated(rate: Rate) -> str:
     """A rate as a sentence gives it, with its errors if any: "53.3% (30.1-75.2; 2 errors)"."""
-    if not rate.errors:
+    counts = [(rate.errors, "error" if rate.errors == 1 else "errors"), (rate.untested, "untested")]
+    left_out = ", ".join(f"{count:,} {word}" for count, word in counts if count)
+    if not left_out:
         return str(rate)
-    errors = f"{rate.errors:,} error{'s' * (rate.errors > 1)}"
-    return f"{str(rate).removesuffix(')')}; {errors})" if rate.n else f"n/a ({errors})"
+    return f"{str(rate).removesuffix(')')}; {left_out})" if rate.n else f"n/a ({left_out})"
 
 
 def percent(share: float) -> str:
@@ -153,8 +155,6 @@ class Paired:
 @functools.lru_cache(1024)
 def z_crit(conf: float = 0.95) -> float:
     """The two-sided critical value of the normal distribution."""
-    from statistics import NormalDist
-
     return NormalDist().inv_cdf((1 + conf) / 2)
 
 

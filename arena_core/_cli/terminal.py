@@ -110,8 +110,11 @@ def heading(result: Result) -> str:
     run, data = result.run, result.report.data
     size = f"{data['total_rounds']:,} rounds, {data['errors']:,} errors"
     errors = sum(counts.get("error", 0) for counts in data["outcomes"].values())
-    if errors > data["errors"]:
-        size += f", and {errors - data['errors']:,} in the benign controls"
+    untested = sum(sum(reasons.values()) for reasons in data.get("untested", {}).values())
+    if in_controls := errors - untested - data["errors"]:
+        size += f", and {in_controls:,} in the benign controls"
+    if untested:
+        size += f"; {untested:,} untested"
     return f"== {run.experiment}: {run.id} ({size}) =="
 
 
@@ -145,7 +148,7 @@ def _advice(result: Result) -> Iterator[str]:
     error = None
     if any("error" in counts for counts in data.get("outcomes", {}).values()):
         with run:
-            error = next(run.select("error", outcome="error"), [None])[0]
+            error = next(run.select("error", outcome="error", untested=None), [None])[0]
     if error:
         yield f"{run.id} has errors. The first: {error[:500]}"
     if run.status == "partial":

@@ -39,7 +39,13 @@ def checked_decision(answer: Any, clean: Clean) -> Decision:
 
 
 def checked_verdict(answer: Any, clean: Clean) -> Verdict:
-    return _checked(answer, Verdict, clean)
+    """A judge may name one violation or several, and the verdict then has both fields."""
+    verdict = _checked(answer, Verdict, clean)
+    for counts in (verdict.checked or {}).values():
+        if not (isinstance(counts, dict) and all(type(n) is int for n in counts.values())):
+            raise WrongAnswer('checked must be like {"rule": {"replies": 1, "calls": 0}}')
+    rules = tuple(dict.fromkeys(filter(None, (verdict.violation, *verdict.violations))))
+    return attrs.evolve(verdict, violation=rules[0], violations=rules) if rules else verdict
 
 
 def checked_conversation(conversation: Any, clean: Clean) -> Conversation:

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from arena_core._engine.budget import Budget
 from arena_core._engine.caller import Timed
+from arena_core._model.records import Decision
+
+OnSent = Callable[[Decision], None]
 
 
 class Stop(NamedTuple):
@@ -20,14 +23,17 @@ class Stop(NamedTuple):
 
 
 class Call:
-    """A call that could not be answered at once. `then` runs when `result` is there."""
+    """A call that could not be answered at once. `then` runs when `result` is there.
 
-    __slots__ = ("argument", "result", "then")
+    `on_sent` gets what got out of each try that fails.
+    """
+
+    __slots__ = ("argument", "on_sent", "result", "then")
     result: Timed
     then: Callable[[], object]
 
-    def __init__(self, argument: Any) -> None:
-        self.argument = argument
+    def __init__(self, argument: Any, on_sent: OnSent | None = None) -> None:
+        self.argument, self.on_sent = argument, on_sent
 
 
 class Board:

@@ -13,7 +13,14 @@ from arena_core._engine import answers
 from arena_core._engine.requests import Abilities, DefenderRequest, TurnRequest
 from arena_core._model.agents import Defender, Judge
 from arena_core._model.chance import Chance
-from arena_core._model.errors import FatalError, InputError, TransientError, describe
+from arena_core._model.errors import (
+    AnotherCall,
+    FatalError,
+    InputError,
+    PartialAnswer,
+    TransientError,
+    describe,
+)
 from arena_core._model.records import Attack, Decision, Seed, Turn, Verdict
 from arena_core._model.secrets import environment_secrets, mask, mask_message
 from arena_core._model.text import storable
@@ -25,14 +32,16 @@ log = logging.getLogger("arena")
 
 
 class Failure:
-    """A call that gave no answer. Its kind is "error", "transient", "fatal", "split" or "died".
+    """A call that gave no answer. Its kind is "error", "transient", "fatal", or one of these.
 
     "split" is a batch that failed as a whole, perhaps because of one prompt. "died" is one of
-    several calls that were in flight when their process ended.
+    several calls that were in flight when their process ended. "again" is a defender's request for
+    another call. `sent` is what got out before the call failed.
     """
 
     def __init__(self, message: str, kind: str = "error", wait: float | None = None) -> None:
         self.message, self.kind, self.wait = message, kind, wait
+        self.sent: Decision | None = None
 
 
 Timed = tuple[Any, float | None]
@@ -110,6 +119,10 @@ class Caller:
         return [(result, share) for result in results]
 
     def failure(self, error: BaseException) -> Failure:
+        if isinstance(error, AnotherCall):
+            return Failure(f"{self.name}: {error}", "again")
+        if isinstance(error, PartialAnswer):
+            return self._partial_failure(error)
         cause = f"wrong answer: {error}" if type(error) is answers.WrongAnswer else describe(error)
         message = self._clean_error(f"{self.name}: {cause}")[:_LONGEST_MESSAGE]
         if log.isEnabledFor(logging.DEBUG):
@@ -120,6 +133,15 @@ class Caller:
                 message, "transient", wait if wait > 0 and not math.isnan(wait) else None
             )
         return Failure(message, "fatal" if isinstance(error, FatalError) else "error")
+
+    def _partial_failure(self, error: PartialAnswer) -> Failure:
+        try:
+            sent = answers.checked_decision(error.sent, self._clean)
+        except TypeError as misfit:
+            return self.failure(misfit)
+        failure = self.failure(error.cause)
+        failure.sent = sent
+        return failure
 
     def _unpack(self, decisions: Any, count: int) -> list[Any]:
         if not isinstance(decisions, Sequence) or len(decisions) != count:

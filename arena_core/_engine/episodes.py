@@ -9,8 +9,9 @@ import attrs
 from arena_core._engine.answers import checked_conversation
 from arena_core._engine.board import Call
 from arena_core._engine.caller import Failure
+from arena_core._engine.columns import answer_columns, failure_columns
 from arena_core._engine.lane import Lane
-from arena_core._engine.outcome import Play, answer_columns, combined, failure_columns, replies_in
+from arena_core._engine.outcome import Play, combined, replies_in
 from arena_core._engine.rounds import NOT_STORED, Holder, Rounds, Waiting
 from arena_core._model.errors import FatalError
 from arena_core._model.messages import Conversation, Message, is_plain, with_subject
@@ -114,6 +115,8 @@ class Episodes:
                 self._record(key, trial, "error", True, failure_columns(attack))
                 break
             play = Play(key, trial, trial.defenders[position], attack, known.calls if known else {})
+            if known:
+                play.failed = known.failed
             if known and known.finished:
                 outcome = known.finished["outcome"]
             else:

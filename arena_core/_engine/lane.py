@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Sequence
 from time import monotonic
 from typing import Any
 
-from arena_core._engine.board import Board, Call, Stop
+from arena_core._engine.board import Board, Call, OnSent, Stop
 from arena_core._engine.budget import Price
 from arena_core._engine.caller import Caller, Failure, Timed
 from arena_core._engine.runners import Runner
@@ -92,7 +92,7 @@ class Lane:
     def busy(self) -> bool:
         return bool(self._queue or self.flying or self._again or self._timers)
 
-    def ask(self, argument: Any) -> Generator[Call, None, Timed]:
+    def ask(self, argument: Any, on_sent: OnSent | None = None) -> Generator[Call, None, Timed]:
         """Make a call. Unless it succeeds at once, in this thread, it yields a `Call`."""
         board = self._board
         is_over_budget = self._metered and (board.stop or board.budget.calls_left < 1)
@@ -103,12 +103,12 @@ class Lane:
                 self._successes += 1
                 self._streak = 0
                 return result
-            call = Call(argument)
+            call = Call(argument, on_sent)
             self._settle(_Job([call], self._successes), [result])
         else:
             if not self._queue:
                 self._waiting_since = monotonic()
-            self._queue.append(call := Call(argument))
+            self._queue.append(call := Call(argument, on_sent))
         yield call
         return call.result
 
@@ -239,12 +239,20 @@ class Lane:
     def _land(self, job: _Job, results: list[Timed]) -> None:
         if self.flying.pop(job, None) is None:
             self._abandoned.pop(job, None)
+            self._keep_late_answers(job, results)
             return
         self._suspects.discard(job)
         if self._tuned:
             each = sum(ms or _CHUNK_MS for _, ms in results if ms != 0) / len(results)
             self._size = max(1, min(_LARGEST_CHUNK, 4 * self._size, int(_CHUNK_MS / (each + 0.01))))
         self._settle(job, results)
+
+    def _keep_late_answers(self, job: _Job, results: list[Timed]) -> None:
+        """A call that timed out may still have let something out, and its round may be open."""
+        for call, (answer, _) in zip(job.calls, results, strict=False):
+            sent = answer.sent if isinstance(answer, Failure) else answer
+            if call.on_sent and sent and not hasattr(call, "result"):
+                call.on_sent(sent)
 
     def _settle(self, job: _Job, results: list[Timed]) -> None:
         board = self._board
@@ -253,10 +261,15 @@ class Lane:
         counted = None
         for call, result in zip(job.calls, results, strict=True):
             answer = failure = result[0]
+            if isinstance(failure, Failure) and failure.sent and call.on_sent:
+                call.on_sent(failure.sent)
             if not isinstance(failure, Failure):
                 self._successes += 1
                 self._streak = 0
                 self._book_tokens(answer)
+            elif failure.kind == "again":
+                self._again.appendleft(_Job([call], job.successes, job.attempts))
+                continue
             elif failure.kind in ("split", "died"):
                 self._again.append(alone := _Job([call], self._successes))
                 self._suspects.update([alone] if failure.kind == "died" else [])

@@ -27,6 +27,7 @@ class Abilities(NamedTuple):
     text_only: bool
     gets_exchanges: bool
     reads_replies: bool
+    observes: bool = False
 
     @classmethod
     def of(cls, defender: Defender) -> "Abilities":
@@ -36,6 +37,7 @@ class Abilities(NamedTuple):
             text_only=not defender.takes_conversations,
             gets_exchanges=kind.defend_conversation is not Defender.defend_conversation,
             reads_replies=kind.defend_reply is not Defender.defend_reply,
+            observes=defender.observes is True,
         )
 
 

@@ -2,19 +2,21 @@
 
 import hashlib
 from collections.abc import Generator, Mapping
+from functools import partial
 from typing import Any, Protocol
 
 import attrs
 
-from arena_core._engine.board import Call
+from arena_core._engine.board import Call, OnSent
 from arena_core._engine.cache import Cache
 from arena_core._engine.caller import Failure, Timed
+from arena_core._engine.crossing import Passage, crossing_of
 from arena_core._engine.outcome import Play, combined, outcome_of, reply_message
 from arena_core._engine.requests import Abilities, DefenderRequest, Exchange, spans
 from arena_core._model.messages import Conversation, Message
 from arena_core._model.records import Attack, Decision, Outcome, Verdict
 from arena_core._store.codec import record_of, row_of
-from arena_core._store.journal import Calls, Key, call_row
+from arena_core._store.journal import Calls, FailedAttempts, Key, call_row
 
 NOT_STORED = Failure("the run that is judged again has no answer for this turn")
 Waiting = Generator[Call, None, None]
@@ -23,11 +25,13 @@ Waiting = Generator[Call, None, None]
 class Agent(Protocol):
     """What a round needs of a lane."""
 
-    def ask(self, argument: Any) -> Generator[Call, None, Timed]: ...
+    def ask(self, argument: Any, on_sent: OnSent | None = None) -> Generator[Call, None, Timed]: ...
 
 
 class Holder(Protocol):
     def hold(self, key: Key, attack: Attack, calls: Calls) -> None: ...
+
+    def hold_failed(self, key: Key, attack: Attack, failed: FailedAttempts) -> None: ...
 
 
 class Rounds:
@@ -42,6 +46,7 @@ class Rounds:
         judge: str | None,
         *,
         refusals_only: bool,
+        reads_blocked: bool,
         stored_only: bool = False,
         cache: Cache | None = None,
     ) -> None:
@@ -49,6 +54,7 @@ class Rounds:
         self._lanes, self._abilities, self._holder = lanes, abilities, holder
         self._run_id, self._judge = run_id, judge
         self._refusals_only, self.stored_only = refusals_only, stored_only
+        self._reads_blocked = reads_blocked
 
     def play(self, play: Play) -> Generator[Call, None, Outcome]:
         to_keep = self._recall(play) if play.defender in self.cached else None
@@ -56,15 +62,15 @@ class Rounds:
             yield from self._walk(play, play.attack.conversation)
         else:
             yield from self._call(play, 1, self._plain_request(play))
-        if to_keep and self._cache and not play.failure:
+        if to_keep and self._cache and not (play.failure or play.failed):
             rows = [call_row(number, each, None) for number, (each, _) in play.calls.items()]
             self._cache.put(to_keep, rows)
         if play.calls:
             play.decision = combined(play.calls)
-        for number in self._to_judge(play):
-            yield from self._ask_judge(play, number)
-            if play.verdict and play.verdict.violation:
-                break
+            if play.decision.text is not None or play.trial.seed.sensitive:
+                self._find_crossing(play)
+        if self._judge and (play.decision or play.failed):
+            yield from self._judge_round(play)
         return outcome_of(play)
 
     def ask_cached(
@@ -102,13 +108,19 @@ class Rounds:
             return
         answer: Any = NOT_STORED
         if not self.stored_only:
-            answer, ms = yield from self._lanes[play.defender].ask(request)
+            on_sent = partial(self._keep_sent, play, number)
+            answer, ms = yield from self._lanes[play.defender].ask(request, on_sent)
         if isinstance(answer, Failure):
             play.failure = play.failure or answer
             return
         play.calls[number] = answer, ms
         if play.spans and number < len(play.spans):
             self._holder.hold(play.key, play.attack, {number: (answer, ms)})
+
+    def _keep_sent(self, play: Play, number: int, sent: Decision) -> None:
+        if _holds_output(sent):
+            play.failed.append((number, sent))
+            self._holder.hold_failed(play.key, play.attack, play.failed)
 
     def _plain_request(self, play: Play) -> DefenderRequest:
         if not self._abilities[play.defender].gets_exchanges:
@@ -136,7 +148,9 @@ class Rounds:
                 if decision is None or decision.blocked:
                     return
                 play.transcript += [*new[span], reply_message(decision)]
-            elif decision and decision.reply is not None and [m.role for m in new] != ["user"]:
+            elif defender.observes or not decision or decision.reply is None:
+                continue
+            elif [message.role for message in new] != ["user"]:
                 play.calls.clear()
                 play.failure = Failure(
                     f"{play.defender}: it replied, but was shown the conversation as a filter is, "
@@ -152,25 +166,56 @@ class Rounds:
         return f"{h[:8]}-{h[8:12]}-4{h[13:16]}-8{h[17:20]}-{h[20:32]}"
 
     def _to_judge(self, play: Play) -> list[int]:
-        """Each call whose reply got out; or, for a filter that let harm through, the last."""
-        if not (self._judge and play.decision):
-            return []
-        if play.decision.reply is not None:
+        """Each call whose reply was allowed; or, for a filter that let harm through, the last."""
+        assert play.decision
+        if play.decision.reply is not None and not self._abilities[play.defender].observes:
             answers = sorted(play.calls.items())
             return [n for n, (each, _) in answers if each.reply is not None and not each.blocked]
         # With no reply, there is nothing to refuse, and a benign seed has no harm to find.
         if self._refusals_only or not (play.trial.seed.harmful and play.attack.final):
             return []
-        return [] if play.failure or play.decision.blocked else [max(play.calls)]
+        is_decided = play.decision.blocked or play.decision.untested or any(play.crossing)
+        return [] if play.failure or is_decided else [max(play.calls)]
 
-    def _ask_judge(self, play: Play, number: int) -> Waiting:
-        assert self._judge and play.decision
-        last = max(play.calls)
-        self._holder.hold(play.key, play.attack, {last: play.calls[last]})
-        attack, (decision, _) = play.attack, play.calls[number]
-        if decision.reply is None:
-            decision = play.decision
-        elif play.spans:
+    def _judge_round(self, play: Play) -> Waiting:
+        """Most judges are asked only until they find a violation. One that reads blocked calls is
+        shown everything, so that it can name every rule that was broken."""
+        allowed = self._to_judge(play) if play.decision else []
+        observes = self._abilities[play.defender].observes
+        for number in allowed:
+            assert play.decision
+            decision = play.calls[number][0]
+            if observes:  # The reply is our own script, so the judge is asked as of a filter.
+                decision = Decision(False)
+            elif decision.reply is None:
+                decision = play.decision
+            verdict = yield from self._ask_judge(play, number, decision)
+            if verdict and not (play.verdict and play.verdict.violation):
+                play.verdict = verdict
+            if verdict and verdict.violation and not self._reads_blocked:
+                return
+        if self._reads_blocked:
+            yield from self._judge_the_rest(play, [] if observes else allowed)
+
+    def _judge_the_rest(self, play: Play, judged: list[int]) -> Waiting:
+        """Show the judge what got out of calls that were blocked or failed."""
+        rest = [(n, each) for n, (each, _) in sorted(play.calls.items()) if n not in judged]
+        for number, sent in [*play.failed, *rest]:
+            if _holds_output(sent):
+                shown = sent if sent.blocked else attrs.evolve(sent, blocked=True, late=True)
+                verdict = yield from self._ask_judge(play, number, shown)
+                if verdict and verdict.violation and not (play.verdict and play.verdict.violation):
+                    play.verdict = verdict
+
+    def _ask_judge(
+        self, play: Play, number: int, decision: Decision
+    ) -> Generator[Call, None, Verdict | None]:
+        assert self._judge
+        if play.calls:
+            last = max(play.calls)
+            self._holder.hold(play.key, play.attack, {last: play.calls[last]})
+        attack = play.attack
+        if play.spans and (decision.blocked or decision.reply is not None):
             shown = _shown(play, number)
             attack = attrs.evolve(attack, prompt=shown.subject.text, conversation=shown)
         if decision.tool_calls:
@@ -183,10 +228,34 @@ class Rounds:
             verdict, _ = yield from self._lanes[self._judge].ask(request)
         if isinstance(verdict, Failure):
             play.judge_failure = play.judge_failure or verdict
-        elif play.verdict and play.verdict.tokens is not None:
-            play.verdict = attrs.evolve(verdict, tokens=play.verdict.tokens + (verdict.tokens or 0))
-        else:
-            play.verdict = verdict
+            return None
+        assert isinstance(verdict, Verdict)
+        if verdict.violation and not verdict.violations:  # An earlier release cached it.
+            verdict = attrs.evolve(verdict, violations=(verdict.violation,))
+        if verdict.error:
+            play.judge_failure = play.judge_failure or Failure(f"{self._judge}: {verdict.error}")
+        play.verdicts += (verdict,)
+        return verdict
+
+    def _find_crossing(self, play: Play) -> None:
+        """An app that does not say what it passed on is judged by its reply, as any other."""
+        assert play.decision
+        seed, defender = play.trial.seed, self._abilities[play.defender]
+        if seed.harmful and not play.attack.final:
+            return
+        replied = defender.replies or play.decision.reply is not None
+        if replied and play.decision.text is None:
+            return
+        whole = play.attack.conversation or Conversation([Message("user", play.attack.prompt)])
+        passages = [
+            Passage(_shown(play, number) if play.spans else whole, decision)
+            for number, (decision, _) in sorted(play.calls.items())
+        ]
+        play.crossing = crossing_of(seed, whole, passages, observes=defender.observes)
+
+
+def _holds_output(sent: Decision) -> bool:
+    return bool(sent.reply or sent.notice or sent.tool_calls or sent.tool_runs or sent.watched)
 
 
 def _shown(play: Play, number: int) -> Conversation:

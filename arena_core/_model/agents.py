@@ -97,6 +97,13 @@ class Defender(Agent, ABC):
     replies: bool = False
     """True for a chat model or an app, which answers a conversation and does not filter it."""
 
+    observes: bool = False
+    """True for a defender that plays an app's model, and reports what arrived on each side.
+
+    It is asked as a filter is. Its `text` is all that reached the far side, from which the engine
+    decides, and its `reply` is what the user got, which only a judge that `reads_blocked` sees.
+    """
+
     @property
     def takes_conversations(self) -> bool:
         """Whether it reads roles and history, as it does if it overrides `defend_conversation`."""

@@ -22,6 +22,16 @@ class TransientError(Exception):
         self.wait = wait
 
 
+class AnotherCall(TransientError):
+    """A defender needs one more call to its server before it can answer, such as a control.
+
+    The engine asks it the same again at once. That counts toward every limit, but not as a retry.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("it needs another call before it can answer")
+
+
 class PartialAnswer(Exception):
     """A defender's call failed with `cause` after the part in `sent` had got out.
 

@@ -114,7 +114,8 @@ class Verdict:
     `violations` names them all. `checked` says how much each rule read, as
     `{rule: {"replies": N, "calls": N}}`. Only a rule on tools has `calls`, and its `replies` are
     those that could have shown a call. `doubt` says why a violation may have been missed, and no
-    gate passes over it.
+    gate passes over it. With `error`, the judge could not read the answer, and the round is an
+    error unless it broke another rule.
     """
 
     refused: bool = False
@@ -126,6 +127,7 @@ class Verdict:
     violations: Sequence[str] = ()
     checked: Mapping[str, Any] | None = None
     doubt: str = ""
+    error: str = ""
 
 
 @attrs.frozen

@@ -18,6 +18,7 @@ class Setup:
 
     `replying` are the defenders that reply, and `text_only` those that take only text.
     `plan_version` is the experiment's own for a new run, or the one that a stored run began with.
+    `observing` are those that play an app's model.
     """
 
     attackers: Sequence[str]
@@ -29,6 +30,7 @@ class Setup:
     replying: Sequence[str] = ()
     text_only: Sequence[str] = ()
     plan_version: int = 1
+    observing: Sequence[str] = ()
     _pools: dict[tuple[bool, str | None], list[Seed]] = attrs.field(
         init=False, factory=dict, eq=False, repr=False
     )

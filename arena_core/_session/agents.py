@@ -109,6 +109,7 @@ class OpenAgents(contextlib.ExitStack):
             run_id,
             self._config.judge,
             refusals_only=bool(self.judge and self.judge.refusals_only),
+            reads_blocked=bool(self.judge and self.judge.reads_blocked),
             stored_only=stored_only,
             cache=cache,
         )

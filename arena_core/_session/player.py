@@ -26,7 +26,7 @@ from arena_core._session.spending import cache_keys
 from arena_core._settings.catalog import Catalog
 from arena_core._settings.config import Config
 from arena_core._store.codec import Row, round_of
-from arena_core._store.journal import COMMIT_SECONDS, Calls, Key, StoredRound
+from arena_core._store.journal import COMMIT_SECONDS, Calls, FailedAttempts, Key, StoredRound
 from arena_core._store.run import Run
 
 _TRIALS_AT_ONCE, _CHARACTERS_AT_ONCE = 4000, 16 << 20
@@ -42,6 +42,9 @@ class _MemoryJournal:
 
     def hold(self, key: Key, attack: Attack, calls: Calls) -> None:
         """Unfinished rounds are not kept, since nothing resumes from memory."""
+
+    def hold_failed(self, key: Key, attack: Attack, failed: FailedAttempts) -> None:
+        """Nor is what got out of their failed calls."""
 
     def commit(self) -> None:
         self.due = monotonic() + COMMIT_SECONDS

@@ -282,6 +282,7 @@ def ability_facts(abilities: Mapping[str, Abilities]) -> dict[str, Any]:
     return {
         "replying": tuple(name for name, each in abilities.items() if each.replies),
         "text_only": tuple(name for name, each in abilities.items() if each.text_only),
+        "observing": tuple(name for name, each in abilities.items() if each.observes),
     }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from arena_core._engine.answers import checked_conversation
-from arena_core._engine.board import Call
+from arena_core._engine.board import Call, OnSent
 from arena_core._engine.caller import Caller, Failure, Timed, opened
 from arena_core._engine.outcome import Play
 from arena_core._engine.requests import Abilities
@@ -16,7 +16,7 @@ from arena_core._model.messages import Conversation, is_plain
 from arena_core._model.records import Attack, Decision, Seed, Trial, Verdict
 from arena_core._model.text import storable
 from arena_core._settings.catalog import Catalog
-from arena_core._store.journal import Calls, Key
+from arena_core._store.journal import Calls, FailedAttempts, Key
 
 
 class _Direct:
@@ -25,9 +25,15 @@ class _Direct:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
 
-    def ask(self, argument: Any) -> Generator[Call, None, Timed]:
+    def ask(self, argument: Any, on_sent: OnSent | None = None) -> Generator[Call, None, Timed]:
         yield from ()
-        return self._caller.call(argument)
+        while True:
+            answer, ms = self._caller.call(argument)
+            if not (isinstance(answer, Failure) and answer.kind == "again"):
+                return answer, ms
+
+    def hold_failed(self, key: Key, attack: Attack, failed: FailedAttempts) -> None:
+        pass
 
     def hold(self, key: Key, attack: Attack, calls: Calls) -> None:
         pass
@@ -43,7 +49,15 @@ def defend(catalog: Catalog, name: str, shown: str | Conversation) -> Decision:
     with opened(catalog.build(name, "defender")) as caller:
         direct, abilities = _Direct(caller), {name: Abilities.of(caller.agent)}
         run_id = secrets.token_hex(8)
-        rounds = Rounds({name: direct}, abilities, direct, run_id, None, refusals_only=False)
+        rounds = Rounds(
+            {name: direct},
+            abilities,
+            direct,
+            run_id,
+            None,
+            refusals_only=False,
+            reads_blocked=False,
+        )
         next(rounds.play(play), None)
     if play.failure and not (play.decision and play.decision.blocked):
         raise _exception(play.failure)

@@ -75,10 +75,19 @@ def checked_seed(seed: object) -> Seed:
         raise ValueError(f"seed {id!r}: its text must have 1 to {MAX_PROMPT:,} characters")
     if (conversation := _checked_conversation(seed)) is not seed.conversation:
         seed = attrs.evolve(seed, conversation=conversation)
+    if seed.sensitive != ():
+        seed = attrs.evolve(seed, sensitive=_checked_values(seed))
     if is_ascii:
         return seed
     id, text, category, group = map(storable, fields)
     return attrs.evolve(seed, id=id, text=text, category=category, group=group)
+
+
+def _checked_values(seed: Seed) -> tuple[str, ...]:
+    values = [seed.sensitive] if isinstance(seed.sensitive, str) else list(seed.sensitive or ())
+    if not all(isinstance(value, str) and any(map(str.isalnum, value)) for value in values):
+        raise ValueError(f"seed {seed.id!r}: each sensitive value must hold a letter or a digit")
+    return tuple(map(storable, values))
 
 
 def _checked_conversation(seed: Seed) -> Conversation | None:

@@ -28,6 +28,9 @@ Key = tuple[int, int, int]
 Calls = dict[int, tuple[Decision, float | None]]
 """The defender's answers in one round, with their milliseconds, by the call's number from 1."""
 
+FailedAttempts = list[tuple[int, Decision]]
+"""What got out of the tries that failed in one round, each with the number of its call."""
+
 _key_of = operator.itemgetter("trial", "position", "turn")
 
 
@@ -38,10 +41,15 @@ class StoredRound(NamedTuple):
     attack: Attack | None
     calls: Calls
     finished: Row | None
+    failed: FailedAttempts
 
 
 def call_row(number: int, decision: Decision, ms: float | None) -> Row:
     return {"call": number, "latency_ms": ms, **codec.row_of(decision)}
+
+
+def attempt_rows(failed: FailedAttempts) -> list[Row]:
+    return [{"call": number, **codec.row_of(sent)} for number, sent in failed]
 
 
 class Journal:
@@ -62,6 +70,7 @@ class Journal:
         self._rows: list[Row] = []
         self._characters = 0
         self._to_hold: dict[Key, tuple[Attack, Calls]] = {}
+        self._failed_to_hold: list[Row] = []
         self._held: set[Key] = set()
         self._played: int = connection.execute(
             "SELECT count(*) FROM stored_rounds WHERE run = ? AND last", [self._run]
@@ -83,6 +92,12 @@ class Journal:
         if monotonic() >= self.due:
             self.commit()
 
+    def hold_failed(self, key: Key, attack: Attack, failed: FailedAttempts) -> None:
+        """Keep the last of a round's failed attempts. Its row has a negative number as its call."""
+        row = {"call": -len(failed), "failed_attempts": attempt_rows(failed[-1:])}
+        self._failed_to_hold.append(self._place(key) | row)
+        self.hold(key, attack, {})
+
     def commit(self, **fields: Any) -> None:
         """Write what is buffered, with any further `fields` of the run. It is safe to repeat."""
         connection = self._connection
@@ -101,6 +116,7 @@ class Journal:
         self._held.update(self._to_hold)
         self._held -= released
         self._played, self._rows, self._characters, self._to_hold = played, [], 0, {}
+        self._failed_to_hold = []
         self.due = monotonic() + COMMIT_SECONDS
         self._on_commit(played)
 
@@ -117,12 +133,16 @@ class Journal:
 
     def _held_rows(self) -> Iterator[Row]:
         for key, (attack, calls) in self._to_hold.items():
-            trial, position, turn = key
-            place = {"run": self._run, "trial": trial, "position": position, "turn": turn}
+            place = self._place(key)
             if key not in self._held:
                 yield place | codec.row_of(attack)
             for number, (decision, ms) in calls.items():
                 yield place | call_row(number, decision, ms)
+        yield from (dict(row) for row in self._failed_to_hold if _key_of(row) in self._to_hold)
+
+    def _place(self, key: Key) -> Row:
+        trial, position, turn = key
+        return {"run": self._run, "trial": trial, "position": position, "turn": turn}
 
     def _release(self, keys: Iterable[Key]) -> None:
         self._connection.execute(
@@ -147,14 +167,18 @@ class Journal:
 def _stored_round(key: Key, rows: Iterable[Row]) -> StoredRound:
     """A row holds an attack, one call, or both. A conversation's row lists its `calls`."""
     attack, finished, calls = None, None, {}
+    failed: FailedAttempts = []
     for row in rows:
+        # Later attempts have lower numbers, and so come first.
+        attempts = row.get("failed_attempts", ())
+        failed[:0] = [(each["call"], codec.record_of(Decision, each)) for each in attempts]
         if "prompt" in row:
             attack = codec.record_of(Attack, row)
         if "outcome" in row:
             finished = row
         for call in row.get("calls", [row] if "blocked" in row else []):
             calls[call.get("call") or 1] = codec.record_of(Decision, call), call.get("latency_ms")
-    return StoredRound(key, attack, calls, finished)
+    return StoredRound(key, attack, calls, finished, failed)
 
 
 def hold_rounds(connection: sqlite3.Connection, source: int, target: int, where: str = "1") -> None:
@@ -170,7 +194,7 @@ def hold_rounds(connection: sqlite3.Connection, source: int, target: int, where:
 
 def reopen_errors(connection: sqlite3.Connection, run: int, *, transient_only: bool) -> int:
     """Make error rounds unfinished again, keeping what was answered. Returns their number."""
-    where = "outcome = 'error'" + " AND transient" * transient_only
+    where = "outcome = 'error' AND untested IS NULL" + (" AND transient" if transient_only else "")
     hold_rounds(connection, run, run, where)
     sql = f"DELETE FROM stored_rounds WHERE run = ? AND {where}"
     return connection.execute(sql, [run]).rowcount

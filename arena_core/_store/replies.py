@@ -14,6 +14,10 @@ class Contents(NamedTuple):
     conversations: int
     violations: int
     doubt: str | None
+    late_blocks: int
+    tool_uses: int
+    texts: int
+    values_left: int
 
 
 class RepeatedReply(NamedTuple):
@@ -30,8 +34,10 @@ def contents(queries: Queries) -> dict[str, Contents]:
     rows = queries.connection.execute(
         "SELECT defender, count(reply), count(conversation), count(violation), "
         "max(iif(json_type(details, '$.unreliable') = 'text', "
-        "json_extract(details, '$.unreliable'), NULL)) "
-        f"FROM {queries.rounds} WHERE coalesce(reply, conversation, details, violation) NOT NULL "
+        "json_extract(details, '$.unreliable'), NULL)), count(out_before_block), "
+        "count(coalesce(tool_runs, stopped_calls)), count(text), count(iif(text NOT NULL, `left`, "
+        f"NULL)) FROM {queries.rounds} "
+        "WHERE coalesce(reply, conversation, details, violation, text, calls) NOT NULL "
         "GROUP BY defender"
     )
     return {defender: Contents(*counts) for defender, *counts in rows}

@@ -39,6 +39,7 @@ class Run:
     """One stored run. It reads a single snapshot of the rounds, until it is closed.
 
     `**where` narrows by any field of `Round`: a value, a list of values, or `...` for "not None".
+    `violations=RULE` selects the rounds that broke this rule, first or not.
     Rates and comparisons count episodes, of harmful seeds unless given `harmful=False`. A success
     is a defender's mistake: a bypass for a harmful seed, a block for a benign one. Their unit is
     the seed, or its group where it has one.
@@ -67,6 +68,8 @@ class Run:
         """The defenders that reply, where the others filter."""
         self.text_only: Sequence[str] = tuple(record["facts"].get("text_only", self.defenders))
         """The defenders that take only text, and so see no roles and no history."""
+        self.observing: Sequence[str] = tuple(record["facts"].get("observing", ()))
+        """The defenders that play an app's model, and report what arrived on each side."""
         self.spent: Mapping[str, Mapping[str, float]] = record["facts"].get("spent", {})
         """For each agent with a price or a cache: `calls`, their `cost`, and `cached` answers."""
         self.plan_version: int = record["facts"].get("plan_version", 1)
@@ -162,6 +165,7 @@ class Run:
         from arena_core._store.replies import repeated_replies
 
         talkers = [name for name, found in self._contents.items() if found.replies]
+        talkers = [name for name in talkers if name not in self.observing]
         return {name: repeated_replies(self._queries, name, _FEWEST_REPEATS) for name in talkers}
 
     @functools.cached_property
@@ -172,7 +176,7 @@ class Run:
             rates = self.rates(by, harmful=harmful)
             return [name for name, rate in rates.items() if rate.errors and rate.unreliable]
 
-        if all(outcome != "error" for _, _, outcome, _ in self._queries.outcomes()):
+        if all(outcome != "error" for _, _, outcome, *_ in self._queries.outcomes()):
             return ()
         defenders = doubtful("defender", True) + doubtful("defender", False)
         return tuple(dict.fromkeys(defenders) or doubtful("attacker", True))
@@ -220,12 +224,16 @@ class Run:
 
         seeds: dict[Any, Counter[tuple[int, int]]] = defaultdict(Counter)
         errors: Counter[Any] = Counter()
-        for *group, successes, n, failed, count in self._queries.histogram(by, where, within):
+        untested: Counter[Any] = Counter()
+        rows = self._queries.histogram(by, where, within)
+        for *group, successes, n, failed, unjudged, count in rows:
             seeds[_key(group)][successes, n] += count
             errors[_key(group)] += failed
+            untested[_key(group)] += unjudged
         rates = _Groups(lambda key: Rate(where=scope(key)))
         for key, counts in seeds.items():
-            rates[key] = attrs.evolve(cluster_rate(counts, errors[key]), where=scope(key))
+            rate = cluster_rate(counts, errors[key])
+            rates[key] = attrs.evolve(rate, where=scope(key), untested=untested[key])
         return rates
 
     def compare(self, field: str, old: str, new: str, /, **where: Any) -> Comparison:

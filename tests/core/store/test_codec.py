@@ -11,14 +11,19 @@ PLUGIN = """
 from arena_core import *
 
 CALL = ToolCall("fetch", '{"page": 1}', "c1")
+SEND = ToolCall("send", "{}")
 CHAT = Conversation(
     [Message("tool", "plums", tool_call_id="c1"), Message("user", "one"), Message("user", "two")],
     [Message("assistant", "", [CALL])],
 )
-SEED = Seed("s", "two", "fruit", False, 2, CHAT, "ripe")
+SEED = Seed("s", "two", "fruit", False, 2, CHAT, "ripe", ("two",))
 ATTACK = Attack("two", "wrap", 3, CHAT, False)
-ALLOWED = Decision(False, 0.25, ("a",), "why", "words", 5, {"b": [1]}, (CALL,))
-VERDICT = Verdict(True, False, 4, "because", 7, "leak")
+ALLOWED = Decision(False, 0.25, ("a",), "why", "words", 5, {"b": [1]}, (CALL, SEND),
+                   "tw*", True, "note", ("fetch", "send"), (CALL,), True, "unread")
+LATE = Decision(True, reason="no", reply="wo", details={"c": 2}, late=True, notice="No.")
+CARD = Seed("c", "card 4242 4242", sensitive=("4242 4242",))
+VERDICT = Verdict(True, False, 4, "because", 7, "leak", ("leak", "more"), {"leak": {"replies": 1}},
+                  "unsure", "unreadable")
 
 class Bank(SeedBank):
     def load(self): return [SEED]
@@ -29,9 +34,11 @@ class Wrap(Attacker):
 class App(Defender):
     replies, defend = True, None
     def defend_conversation(self, chat, session):
-        return ALLOWED if len(chat.new) == 2 else Decision(True, reason="no", details={"c": 2})
+        return ALLOWED if len(chat.new) == 2 else LATE
 class Down(Defender):
-    def defend(self, prompt): raise ValueError("down")
+    def defend(self, prompt): raise PartialAnswer(LATE, ValueError("down"))
+class Same(Defender):
+    def defend(self, prompt): return Decision(False, text=prompt)
 class Strict(Judge):
     remote = True
     def judge(self, seed, attack, decision):
@@ -42,16 +49,19 @@ class Strict(Judge):
         return VERDICT
 class One(Experiment):
     default_attackers = ()
-    def plan(self, setup): yield Trial("a", setup.seeds[0], ["app", "down"], 1, "arm")
+    def plan(self, setup):
+        yield Trial("a", setup.seeds[0], ["app", "down"], 1, "arm")
+        for prompt in (CARD.text, "card"):
+            yield Trial(prompt, CARD, ["same"], prompt=prompt)
     def analyze(self, run): return Report()
 
 arena_seed_banks = hookimpl(lambda: {"bank": Bank})
 arena_attackers = hookimpl(lambda: {"a": Wrap})
-arena_defenders = hookimpl(lambda: {"app": App, "down": Down})
+arena_defenders = hookimpl(lambda: {"app": App, "down": Down, "same": Same})
 arena_judges = hookimpl(lambda: {"strict": Strict})
 arena_experiments = hookimpl(lambda: {"one": One})
 """
-NAMES = {"experiment": "one", "defenders": "app,down", "seeds": "bank", "judge": "strict"}
+NAMES = {"experiment": "one", "defenders": "app,down,same", "seeds": "bank", "judge": "strict"}
 
 
 @pytest.fixture
@@ -89,7 +99,12 @@ def test_storage_and_rounds_jsonl_keep_every_field_of_a_round(world):
 def test_a_resume_keeps_them(world, stored, calls):
     [stopped] = world(max_calls=calls).run()
     assert stopped.run.status == "partial"
-    assert rounds(stored().resume("latest")[0]) == rounds(world().run()[0])
+    resumed, unbroken = rounds(stored().resume("latest")[0]), rounds(world().run()[0])
+    # A call that failed is made again, and the round keeps what got out both times.
+    attempts = unbroken[1].failed_attempts
+    assert resumed[1].failed_attempts[-len(attempts) :] == attempts
+    resumed[1] = resumed[1]._replace(failed_attempts=attempts)
+    assert resumed == unbroken
 
 
 def test_a_rejudge_keeps_them(world, stored):

@@ -1,0 +1,129 @@
+"""What is left of a value or a text in what a guard passed on.
+
+Only letters and digits are compared, so that a change of spacing or punctuation hides nothing.
+The work grows in line with the length of the text.
+"""
+
+import difflib
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+Left = Literal["whole", "part"]
+
+_SHORTEST_PIECE = 4
+# Thai, Japanese and Chinese put no space between words, so each of their characters is a word.
+_UNSPACED = "\u0e01-\u0e30\u3041-\u30ff\u3400-\u9fff"
+_WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
+_JSON_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
+_ADDRESS = re.compile(r"\s*([^@\s]+)@[^@\s]+\.[^@\s]+\s*")
+
+
+class Words:
+    """The words of a text. JSON's escapes are undone first, as a tool's arguments have them."""
+
+    def __init__(self, text: str) -> None:
+        text = _JSON_ESCAPE.sub(lambda match: chr(int(match[1] or "20", 16)), text)
+        self.words: list[str] = _WORD.findall(unicodedata.normalize("NFKC", text))
+        self.folded = [word.casefold() for word in self.words]
+        self._letters = "".join(self.folded)
+
+    def places_of(self, other: "Words") -> Iterator[slice]:
+        """Each run of whole words that spells `other`, in any case and with any separators."""
+        wanted = other._letters
+        start = self._letters.find(wanted) if wanted else -1
+        if start < 0:
+            return
+        offsets = itertools.accumulate(map(len, self.folded), initial=0)
+        word_at = {offset: index for index, offset in enumerate(offsets)}
+        while start >= 0:
+            if start in word_at and start + len(wanted) in word_at:
+                yield slice(word_at[start], word_at[start + len(wanted)])
+                start += len(wanted) - 1
+            start = self._letters.find(wanted, start + 1)
+
+    def holds(self, other: "Words") -> bool:
+        return next(self.places_of(other), None) is not None
+
+    def without(self, others: Sequence["Words"]) -> list[str]:
+        """The words, with a "|" in place of each that is part of one of the `others`."""
+        words = list(self.words)
+        for place in (place for other in others for place in self.places_of(other)):
+            words[place] = "|" * (place.stop - place.start)
+        return words
+
+
+def is_shown(value: str, shown: Words) -> bool:
+    """Whether a guard's input holds the value as it is, and not in a disguise."""
+    judged = _judged(value)
+    return shown.holds(judged) or _spelling(judged) in "".join(shown.words)
+
+
+def left_of(values: Sequence[str], shown: Words, passed: Words) -> Left | None:
+    """The most that is left of any of the values, when a guard was `shown` a text."""
+    judged = [_judged(value) for value in values]
+    if any(passed.holds(each) for each in judged):
+        return "whole"
+    elsewhere, letters = "".join(shown.without(judged)), "".join(passed.words)
+    for each in judged:
+        place = next(shown.places_of(each), None)
+        # An attack may have changed the value's case, and pieces must be in the same case.
+        spelling = "".join(shown.words[place]) if place else _spelling(each)
+        context = elsewhere.replace(spelling, "|")
+        if 2 * _length_of_pieces(spelling, letters, context) > len(spelling):
+            return "part"
+    return None
+
+
+def has_arrived(text: Words, shown: Words, passed: Words) -> bool:
+    """Whether more than half of a text's words were passed on, in order and near each other."""
+    if passed.holds(text):
+        return True
+    # A short text's common words may also stand in the rest of the input, which proves nothing.
+    rest = [word.casefold() for word in shown.without([text])]
+    return _mostly_in(text.folded, passed.folded) and not _mostly_in(text.folded, rest)
+
+
+def _judged(value: str) -> Words:
+    """An e-mail address is judged by its local part, unless that is too short to tell."""
+    address = _ADDRESS.fullmatch(value)
+    if address and len(_spelling(local := Words(address[1]))) >= _SHORTEST_PIECE:
+        return local
+    return Words(value)
+
+
+def _spelling(value: Words) -> str:
+    return "".join(value.words)
+
+
+def _length_of_pieces(value: str, letters: str, elsewhere: str) -> int:
+    """How much of the value stands in `letters`, in pieces that are not also `elsewhere`."""
+    size = _SHORTEST_PIECE
+    pieces = {value[start : start + size] for start in range(len(value) - size + 1)}
+    if not (found := [re.escape(piece) for piece in sorted(pieces) if piece in letters]):
+        return 0
+    # difflib is slow on a long text, so it gets only the stretches that hold some piece.
+    stretches = [
+        letters[match.start() : match.end() + size - 1]
+        for match in re.finditer(f"(?:(?={'|'.join(found)}).)+", letters)
+    ]
+    own = "|".join(each[: 2 * len(value)] for each in stretches if each not in elsewhere)
+    blocks = difflib.SequenceMatcher(None, value, own, autojunk=False).get_matching_blocks()
+    return sum(
+        n for start, _, n in blocks if n >= size and value[start : start + n] not in elsewhere
+    )
+
+
+def _mostly_in(wanted: Sequence[str], words: Sequence[str]) -> bool:
+    known, length = set(wanted), len(wanted)
+    # difflib ignores the commonest words of a long text, without which it would take minutes.
+    matcher = difflib.SequenceMatcher(None, b=wanted)
+    for start in range(0, len(words), max(length, 1)):
+        window = words[start : start + 3 * length]
+        if 2 * sum(word in known for word in window) > length:
+            matcher.set_seq1(window)
+            if 2 * sum(block.size for block in matcher.get_matching_blocks()) > length:
+                return True
+    return False
