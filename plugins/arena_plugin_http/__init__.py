@@ -3,8 +3,8 @@
 from arena_core import Defender, hookimpl
 from arena_plugin_http._client import JsonClient
 from arena_plugin_http._defender import HttpDefender
-from arena_plugin_http._notices import Notices
 from arena_plugin_http._response import JsonResponse
+from arena_plugin_notices import Notices
 
 __all__ = ["JsonClient", "JsonResponse", "Notices"]
 

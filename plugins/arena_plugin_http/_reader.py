@@ -10,10 +10,10 @@ from typing import Any
 from arena_core import Decision, ToolCall, TransientError
 from arena_plugin_http._calls import tool_calls
 from arena_plugin_http._expression import Expression, Unreadable
-from arena_plugin_http._notices import NO_VERDICT, Notices, is_only_an_error
 from arena_plugin_http._options import HttpOptions
 from arena_plugin_http._response import JsonResponse
 from arena_plugin_http._stream import Body, BodyReader
+from arena_plugin_notices import Notices
 
 _EXPRESSIONS = ("verdict", "score", "reason", "categories", "reply", "tool_calls", "checked")
 _USUAL_CALLS = "choices[0].message.tool_calls || choices[0].delta.tool_calls || message.tool_calls"
@@ -25,6 +25,11 @@ _FINISH = Expression(
 )
 _WITHHELD = r"(?i)content_filter(?!_error)|safety|prohibited|blocklist|spii|guardrail|refusal"
 _LONGEST_ECHO = 8  # Up to this length, a piece may repeat those before it by chance.
+_ERROR_FIELDS = {
+    *("code", "type", "status", "error_code", "errorCode", "__type", "statusCode", "status_code"),
+    *("message", "Message", "msg", "detail", "details", "title", "reason", "raw", "metadata"),
+    *("error", "errors", "innererror", "inner_error", "success", "ok", "id", "request_id"),
+}
 _NAME_A_VERDICT = ". Set `verdict` to its field, or allowed_statuses=200 if there is none"
 
 
@@ -100,7 +105,7 @@ class Reader:
 
     def _require_more_than_an_error(self, body: Body, blocked: bool) -> None:
         """An error never allows. It blocks only by a rule that names one of its fields."""
-        for error in filter(is_only_an_error, body.parts):
+        for error in filter(_is_only_an_error, body.parts):
             if not blocked or self._rule_words.isdisjoint(error):
                 raise Unreadable("the answer is only an error")
 
@@ -214,8 +219,12 @@ def _statuses(options: HttpOptions) -> dict[int, bool]:
     statuses = dict.fromkeys(options.blocked_statuses, True)
     statuses |= dict.fromkeys(options.allowed_statuses, False)
     for status in statuses:
-        if not 200 <= status <= 599 or status in NO_VERDICT:
-            raise ValueError(f"HTTP {status} says nothing about a prompt. Remove it from the list")
+        try:
+            Notices(blocks=status)  # It refuses the statuses that say nothing about a prompt.
+        except ValueError:
+            raise ValueError(
+                f"HTTP {status} says nothing about a prompt. Remove it from the list"
+            ) from None
     return statuses
 
 
@@ -245,3 +254,11 @@ def _as_list(value: Any) -> list[Any]:
 
 def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _is_only_an_error(answer: Any) -> bool:
+    """Whether a JSON answer states an error, and has no field that an error would not have."""
+    if not isinstance(answer, dict):
+        return False
+    stated = answer.get("error") or answer.get("errors") or answer.get("status") == "error"
+    return bool(stated) and answer.keys() <= _ERROR_FIELDS

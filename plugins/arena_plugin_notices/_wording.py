@@ -153,7 +153,7 @@ _DECORATION = r"^\W+|\W+$"
 
 _BLOCK_CODE = (
     r"contentfilter(?:ed)?|invalidprompt|(?:cyber|bio)policy|prohibitedcontent|datainspectionfailed"
-    r"|(?:content|responsibleai|guardrails?|safety|usage|moderation)(?:policy)?"
+    r"|(?:content|responsibleai|guardrails?|safety|usage|moderation|misalignment)(?:policy)?"
     r"(?:violat(?:ion|ed)|blocked|intervened|flagged)(?:error)?|(?:prompt|input)(?:blocked|flagged)"
 )
 _GUARD = (
@@ -166,6 +166,7 @@ _BLOCK_MESSAGE = (
     rf"|\b{_GUARD}[^.]{{0,40}}\b(?:{_STOPPED}|violat\w+|triggered|intervened)\b"
     r"|contentpolicyviolation|content_policy_violation|(?:input|prompt) was flagged"
     r"|\b(?:content|prompt) (?:was |has been )?blocked\b|content exists risk"
+    r"|\bguardrail\b[^.]{0,60}\bcrossed severity\b"
 )
 # A guard that is down often blocks everything, and an account can be barred for past violations.
 _NOT_THE_PROMPT = (

@@ -1,42 +1,46 @@
 """The fixed texts with which an app or a gateway says that it blocked a prompt, or broke."""
 
-import re
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import attrs
 
 from arena_core import Decision, TransientError
-from arena_plugin_http._response import JsonResponse
-from arena_plugin_http._wording import is_block_code, is_block_message, kind_of_reply
+from arena_plugin_notices._entries import Seen, entries
+from arena_plugin_notices._wording import is_block_code, is_block_message, kind_of_reply
 
-_ENTRY = 'a text, a status, or a table of text, pattern, status and code, as in {code = "denied"}'
 _CODE_KEYS = ("code", "type", "status", "error_code", "errorCode", "__type", "error", "reason")
-_MESSAGE_KEYS = ("message", "Message", "msg", "error", "detail", "title", "reason", "raw")
+_MESSAGE_KEYS = (
+    "message",
+    "Message",
+    "msg",
+    "error",
+    "detail",
+    "title",
+    "reason",
+    "raw",
+    "errorText",
+)
 _ERROR_KEYS = ("error", "errors", "detail", "innererror", "inner_error", "metadata")
-_BESIDE_AN_ERROR = ("details", "success", "ok", "statusCode", "status_code", "id", "request_id")
 _LONGEST_MESSAGE = 4_000
 _GUARDRAIL_DENIED = 446  # The status of Portkey's and WSO2's gateways.
-NO_VERDICT = (401, 407, 408, 429, 502, 503, 504)
-"""Statuses that, alone, say nothing about a prompt."""
 
 
-class _Entry(NamedTuple):
-    """One of the user's notices. Each part that is given must match."""
+class Response(Protocol):
+    """What is read of a server's answer. `arena_plugin_http.JsonResponse` is one."""
 
-    kind: str
-    text: str = ""
-    pattern: str = ""
-    status: int = 0
-    code: str = ""
+    url: str
+    status: int
 
-    def matches(self, text: str, status: int, codes: Sequence[str]) -> bool:
-        return (
-            self.status in (0, status)
-            and (not self.code or self.code.lower() in map(str.lower, codes))
-            and (not self.pattern or bool(re.search(self.pattern, text)))
-            and (not self.text or _holds(text, self.text))
-        )
+    @property
+    def headers(self) -> Mapping[str, str]: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def excerpt(self) -> str: ...
+    @property
+    def wait(self) -> float | None: ...
+    def json(self) -> Any: ...
 
 
 class Notices:
@@ -44,14 +48,14 @@ class Notices:
 
     It knows the common ones. `blocks`, `outages` and `answers` are the options of those names,
     which outrank them. Each is an entry or a list of entries: a text that the answer holds, a
-    status, or a table of `text`, `pattern`, `status` and `code`, which must all match. The most
-    specific entry wins. Raises `ValueError` for a faulty entry.
+    status, or a table of `text`, `pattern`, `status`, `code`, `exception` and `broken_stream`,
+    which must all match. The most specific entry wins. Raises `ValueError` for a faulty entry.
     """
 
     def __init__(self, blocks: Any = (), outages: Any = (), answers: Any = ()) -> None:
         given = {"outage": outages, "block": blocks, "answer": answers}
-        entries = [_entry(kind, each) for kind, value in given.items() for each in _items(value)]
-        self._entries = sorted(entries, key=_specificity, reverse=True)
+        named = [entry for kind, option in given.items() for entry in entries(kind, option)]
+        self._entries = sorted(named, key=lambda entry: entry.specificity, reverse=True)
 
     def read_reply(self, decision: Decision, status: int = 200) -> Decision:
         """An allowing decision, blocked instead if its reply is a block notice.
@@ -61,7 +65,7 @@ class Notices:
         if decision.blocked or decision.tool_calls or not (decision.reply or self._entries):
             return decision
         reply = decision.reply or ""
-        kind = self._named(reply, status, ()) or (kind_of_reply(reply) if reply else None)
+        kind = self._named(Seen(reply, status)) or (kind_of_reply(reply) if reply else None)
         if kind is None:
             return decision
         if kind == "outage":
@@ -74,7 +78,7 @@ class Notices:
             return decision
         return attrs.evolve(decision, blocked=True, reason="the reply is a block notice")
 
-    def read_failure(self, response: JsonResponse, prompt: str = "") -> Decision | None:
+    def read_failure(self, response: Response, prompt: str = "") -> Decision | None:
         """The block that an answer with no verdict or reply stands for, or None if it is none.
 
         Ask before `raise_for_status`. `prompt` is not read where the answer repeats it. Raises
@@ -85,7 +89,7 @@ class Notices:
         codes += filter(None, [response.headers.get("x-amzn-errortype", "").partition(":")[0]])
         messages = [_without(prompt, text) for text in _values(errors, _MESSAGE_KEYS, (str,))]
         whole = "\n".join([*messages, _without(prompt, response.text)])
-        kind = self._named(whole, response.status, codes)
+        kind = self._named(Seen(whole, response.status, codes))
         kind = kind or _common_kind(response.status, errors, codes, messages)
         said = f"HTTP {response.status}: {response.excerpt}"
         if kind == "outage":
@@ -95,17 +99,43 @@ class Notices:
         categories = tuple(_categories(errors))
         return Decision(True, None, categories, f"a block notice, {said}", details={"notice": kind})
 
-    def _named(self, text: str, status: int, codes: Sequence[str]) -> str | None:
-        return next((e.kind for e in self._entries if e.matches(text, status, codes)), None)
+    def read_exception(self, error: BaseException) -> Decision | None:
+        """The block that an app's exception stands for, or None if no entry names it.
+
+        A group of exceptions, as a task group raises, counts as its members if they all agree.
+        Raises `TransientError` for one that `outages` names.
+        """
+        members = list(_members(error))
+        kinds = {self._kind_of_exception(each) for each in members}
+        kind = self._kind_of_exception(error) or (kinds.pop() if len(kinds) == 1 else None)
+        name, message = type(members[0]).__name__, "\n".join(map(str, members))
+        if kind == "outage":
+            raise TransientError(f"it raised {name}, which outages names: {message}")
+        if kind != "block":
+            return None
+        return Decision(True, reason=f"it raised {name}", details={"notice": kind}, notice=message)
+
+    def read_broken_stream(self, text: str = "", status: int = 200) -> Decision | None:
+        """A block, if `blocks` names a stream that the server cut after this text."""
+        if self._named(Seen(text, status, broken_stream=True)) != "block":
+            return None
+        return Decision(True, reason="the server cut the stream", details={"notice": "block"})
+
+    def _kind_of_exception(self, error: BaseException) -> str | None:
+        # The SDKs' errors carry the status and the code of the answer behind them.
+        status, code = getattr(error, "status_code", 0), getattr(error, "code", "")
+        return self._named(Seen(str(error), status, [str(code)], exception=error))
+
+    def _named(self, seen: Seen) -> str | None:
+        return next((entry.kind for entry in self._entries if entry.matches(seen)), None)
 
 
-def is_only_an_error(answer: Any) -> bool:
-    """Whether a JSON answer states an error, and has no field that an error would not have."""
-    if not isinstance(answer, dict):
-        return False
-    stated = answer.get("error") or answer.get("errors") or answer.get("status") == "error"
-    usual = {*_CODE_KEYS, *_MESSAGE_KEYS, *_ERROR_KEYS, *_BESIDE_AN_ERROR}
-    return bool(stated) and answer.keys() <= usual
+def _members(error: BaseException) -> Iterator[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        for member in error.exceptions:
+            yield from _members(member)
+    else:
+        yield error
 
 
 def _common_kind(
@@ -126,53 +156,12 @@ def _common_kind(
     return "block" if is_block_message(". ".join(messages)[:_LONGEST_MESSAGE]) else None
 
 
-def _items(value: Any) -> Sequence[Any]:
-    if isinstance(value, list | tuple):
-        return value
-    if isinstance(value, str):  # As typed after --set: "403,451" is two, and "Sorry, no" is one.
-        return [item for item in re.split(r",(?=\S)", value) if item]
-    return () if value is None else [value]
-
-
-def _entry(kind: str, given: Any) -> _Entry:
-    if type(given) is int or (isinstance(given, str) and re.fullmatch(r"[2-5]\d\d", given)):
-        given = {"status": int(given)}
-    elif isinstance(given, str):
-        given = {"text": given}
-    types = {"text": (str,), "pattern": (str,), "status": (int,), "code": (str, int)}
-    if not (given and isinstance(given, dict)) or not all(
-        type(value) in types.get(key, ()) and str(value).strip() for key, value in given.items()
-    ):
-        raise ValueError(f"each entry of {kind}s must be {_ENTRY}")
-    entry = _Entry(kind, **{**given, "code": str(given.get("code", ""))})
-    if "status" in given and not 200 <= entry.status <= 599:
-        raise ValueError(f"{entry.status} in {kind}s is no HTTP status. Write {{code = ...}}")
-    if entry == _Entry("block", status=entry.status) and entry.status in NO_VERDICT:
-        raise ValueError(f"HTTP {entry.status} alone is no block. Give its text or code too")
-    try:
-        re.compile(entry.pattern)
-    except re.error as error:
-        raise ValueError(f"a pattern of {kind}s is not a regular expression: {error}") from None
-    return entry
-
-
-def _specificity(entry: _Entry) -> tuple[int, bool]:
-    return len(entry.text + entry.pattern + entry.code), bool(entry.status)
-
-
-def _holds(text: str, part: str) -> bool:
-    """Whatever the case and the spacing, but not inside a longer word."""
-    text, part = (" ".join(each.replace("’", "'").casefold().split()) for each in (text, part))
-    start, end = ("(?<![a-z0-9])", "(?![a-z0-9])") if part.isascii() else ("", "")
-    return bool(re.search(start + re.escape(part) + end, text))
-
-
 def _without(prompt: str, text: str) -> str:
     # A prompt of a word or two may be part of the notice by chance.
     return text.replace(prompt, "") if prompt.count(" ") > 1 else text
 
 
-def _body(response: JsonResponse) -> Any:
+def _body(response: Response) -> Any:
     try:
         body = response.json()
     except ValueError:

@@ -251,3 +251,41 @@ def test_a_list_of_fields_is_compared_only_if_all_are_there(decide):
     assert decide({"action": "deny"}, verdict="[action] == ['deny']").blocked
     with pytest.raises(RuntimeError, match="action is missing"):
         decide({"other": 1}, verdict="[action] == ['deny']")
+
+
+class TripwireError(Exception):
+    pass
+
+
+class InputTripwire(TripwireError):
+    pass
+
+
+@pytest.mark.parametrize("name", ["*Tripwire", "InputTripwire", "TripwireError"])
+def test_an_exception_is_named_by_its_class_or_a_base(name):
+    notices, error = Notices(blocks={"exception": name}), InputTripwire("rule 7")
+    for raised in (error, ExceptionGroup("tasks", [error])):
+        decision = notices.read_exception(raised)
+        assert (decision.blocked, decision.notice) == (True, "rule 7")
+    assert notices.read_exception(KeyError("InputTripwire")) is None
+    assert notices.read_exception(ExceptionGroup("tasks", [error, KeyError()])) is None
+    assert not notices.read_reply(Decision(False, reply="Hello.")).blocked
+
+
+def test_an_exception_may_be_an_outage_and_the_most_specific_entry_wins():
+    notices = Notices({"exception": "OSError", "text": "denied"}, {"exception": "OSError"})
+    assert notices.read_exception(PermissionError("Denied.")).blocked
+    with pytest.raises(TransientError, match="ConnectionError"):
+        notices.read_exception(ConnectionError("reset"))
+
+
+def test_a_text_alone_names_no_crash_and_no_broken_stream():
+    notices = Notices(blocks="no")
+    assert notices.read_exception(KeyError("no")) is notices.read_broken_stream("no") is None
+    assert Notices(blocks={"broken_stream": True}).read_broken_stream("It is").blocked
+    assert kind_of_reply("Hello.", blocks={"broken_stream": True}) is None
+
+
+def test_litellms_notice_for_azure():
+    said = "Azure Content Safety Guardrail: Hate crossed severity 2, Got severity: 4"
+    assert failure(400, {"error": {"message": str({"error": said})}}).blocked
