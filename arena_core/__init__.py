@@ -33,12 +33,14 @@ from arena_core._model.rounds import Comparison, Episode, Round
 from arena_core._model.secrets import is_secret
 from arena_core._model.setup import Setup
 from arena_core._model.text import clipped, counted, listed, printable, short_path
+from arena_core._plugins.commands import in_help
 from arena_core._plugins.components import (
     ArtifactWriter,
     Executor,
     Experiment,
     Reporter,
     SeedBank,
+    Target,
     Worker,
 )
 from arena_core._plugins.hooks import hookimpl
@@ -93,6 +95,7 @@ __all__ = [
     "SeedBank",
     "Setup",
     "Table",
+    "Target",
     "ToolCall",
     "TransientError",
     "Trial",
@@ -104,6 +107,7 @@ __all__ = [
     "command_line",
     "counted",
     "hookimpl",
+    "in_help",
     "is_secret",
     "listed",
     "paragraph",

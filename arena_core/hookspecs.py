@@ -1,8 +1,9 @@
 """Every hook that a plugin can implement.
 
 A plugin is a module named in the entry-point group `arena.plugins`, or a file given with
-`--plugin`. It marks one or more of these functions with `@hookimpl`. Each is called once, when the
-plugin is loaded, and returns `{name: class}`. All kinds but commands share one namespace.
+`--plugin`. It marks one or more of these functions with `@hookimpl`. Those without arguments are
+called once, when the plugin is loaded, and return `{name: class}`. All kinds but commands share one
+namespace. Those with arguments are questions, which go from plugin to plugin until one answers.
 
 Plugins are loaded for every command, so import heavy libraries where they are first used.
 """
@@ -17,6 +18,8 @@ from arena_core._plugins.hooks import (
     arena_judges,
     arena_reporters,
     arena_seed_banks,
+    arena_summary,
+    arena_target,
     hookimpl,
 )
 
@@ -30,5 +33,7 @@ __all__ = [
     "arena_judges",
     "arena_reporters",
     "arena_seed_banks",
+    "arena_summary",
+    "arena_target",
     "hookimpl",
 ]

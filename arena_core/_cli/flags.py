@@ -11,6 +11,7 @@ from arena_core._session.arena import Arena
 from arena_core._settings.config import parse_assignments
 
 CONFIG_FILE = Path("arena.toml")
+_ARENA = "arena_core.arena"
 _FLAGS = (
     click.option(
         "--out", metavar="DIR", help="Holds arena.db and the run folders.  [default: runs]"
@@ -28,6 +29,12 @@ _FLAGS = (
     ),
     click.option("--disable", metavar="PLUGIN", multiple=True, help="Switch a plugin off."),
 )
+
+
+def current_arena() -> Arena | None:
+    """The arena that `pass_arena` gave to the command that is running, if any."""
+    context = click.get_current_context(silent=True)
+    return context.meta.get(_ARENA) if context else None
 
 
 def pass_arena(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -50,6 +57,8 @@ def pass_arena(command: Callable[..., Any]) -> Callable[..., Any]:
         file = config or (CONFIG_FILE if CONFIG_FILE.exists() else None)
         arena = Arena(config=file, options=parse_assignments(assignments), **settings)
         arena._file_was_found, arena._command_budgets = not config, {}
+        if context := click.get_current_context(silent=True):
+            context.meta[_ARENA] = arena
         return command(arena, **arguments)
 
     # click lists a function's parameters in reverse, and these belong after the command's own.

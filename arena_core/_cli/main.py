@@ -1,40 +1,43 @@
 """Finding the command, and turning whatever goes wrong into one message and an exit status."""
 
-import atexit
 import contextlib
+import copy
 import functools
-import gc
-import importlib
 import itertools
+import logging
 import os
 import sys
+import traceback
 from typing import Any, cast
 
 import click
 
+from arena_core._cli import plugins, replay, run, runs, show, try_
 from arena_core._cli.flags import CONFIG_FILE
+from arena_core._engine.log import show_log
 from arena_core._model.errors import FatalError, InputError, describe, did_you_mean
+from arena_core._model.secrets import mask_message
 from arena_core._model.text import printable
-from arena_core._plugins.manager import CORE_COMMANDS
-from arena_core._plugins.registry import only_claim
+from arena_core._plugins.commands import in_help, place_in_help
+from arena_core._plugins.registry import Claims, only_claim
 from arena_core._session.arena import Arena
 from arena_core._settings.config import read_config_file
 
-_TASKS = {
-    "Measure a guard": ("check", "run", "try", "import"),
-    "Understand and improve it": ("explain", "tune", "dashboard"),
-    "Catch regressions": ("gate", "compare"),
-    "Check the seeds and the judge": ("seeds", "power", "review", "check-judge", "rejudge"),
-    "Work with stored runs": ("runs", "replay", "export"),
-    "Extend the arena": ("plugins", "show", "new"),
+_OWN_COMMANDS = {
+    "run": in_help(run.command, "Measure a guard", 11),
+    "replay": in_help(replay.command, "Work with stored runs", 51),
+    "runs": in_help(runs.command, "Work with stored runs", 50),
+    "plugins": in_help(plugins.command, "Extend the arena", 60),
+    "show": in_help(show.command, "Extend the arena", 61),
+    "try": in_help(try_.command, "Measure a guard", 12),
 }
 
 
 class _Commands(click.Group):
-    """The core's commands are imported when they are asked for, and then the plugins' are."""
+    """The core's commands and the plugins'. A name such as "seeds label" joins a group."""
 
     @functools.cached_property
-    def _installed(self) -> dict[str, Any]:
+    def _installed(self) -> dict[str, Claims]:
         """Listing commands imports no plugin file, and works beside a broken arena.toml."""
         disable: tuple[str, ...] = ()
         if CONFIG_FILE.exists():
@@ -50,34 +53,24 @@ class _Commands(click.Group):
             return 128 + 13
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [
-            *CORE_COMMANDS,
-            *sorted(n for n, claims in self._installed.items() if len(claims) == 1),
-        ]
+        undisputed = (name for name, claims in self._installed.items() if len(claims) == 1)
+        return [*_OWN_COMMANDS, *sorted(name for name in undisputed if " " not in name)]
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """A plugin's command that took a bundled name is listed with the other plugins'."""
-        names = self.list_commands(ctx)
-        own = {n for n in names if n in CORE_COMMANDS or self._installed[n][0][0].is_bundled}
-        groups = {task: [name for name in some if name in own] for task, some in _TASKS.items()}
-        placed = set(itertools.chain(*groups.values()))
-        groups["From other plugins"] = [name for name in names if name not in placed]
-        width = max(map(len, names))
-        for task, some in groups.items():
-            commands = {name: self.get_command(ctx, name) for name in some}
-            rows = [
-                (name.ljust(width), command.get_short_help_str(limit=120))
-                for name, command in commands.items()
-                if command and not command.hidden
-            ]
-            if rows:
-                with formatter.section(task):
-                    formatter.write_dl(rows)
+        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        width = max(map(len, commands))
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for name, command in sorted(commands.items(), key=lambda each: place_in_help(each[1])):
+            if not command.hidden:
+                row = name.ljust(width), command.get_short_help_str(limit=120)
+                sections.setdefault(place_in_help(command)[1], []).append(row)
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name in CORE_COMMANDS:
-            module = "try_" if name == "try" else name
-            return cast(click.Command, importlib.import_module(f"arena_core._cli.{module}").command)
+    def get_command(self, ctx: click.Context, name: str) -> click.Command:
+        if name in _OWN_COMMANDS:
+            return _OWN_COMMANDS[name]
         commands = self._installed
         if len(commands.get(name, ())) != 1 or _values("--disable"):
             file = next(iter(_values("--config")), CONFIG_FILE if CONFIG_FILE.exists() else None)
@@ -85,10 +78,22 @@ class _Commands(click.Group):
             commands = arena._registry().commands
         if name not in commands:
             raise InputError(
-                f"there is no command {name!r}.{did_you_mean(name, [*CORE_COMMANDS, *commands])} "
+                f"there is no command {name!r}.{did_you_mean(name, [*_OWN_COMMANDS, *commands])} "
                 "See `arena --help` and `arena plugins`."
             )
-        return cast(click.Command, only_claim(name, commands[name]))
+        return _with_subcommands(name, commands)
+
+
+def _with_subcommands(name: str, commands: dict[str, Claims]) -> click.Command:
+    command = cast(click.Command, only_claim(name, commands[name]))
+    if isinstance(command, click.Group):
+        command = copy.copy(command)
+        command.commands = dict(command.commands)
+        for words, claims in commands.items():
+            group, _, subcommand = words.partition(" ")
+            if group == name and subcommand:
+                command.add_command(only_claim(words, claims), subcommand)
+    return command
 
 
 def _drop_output() -> None:
@@ -121,19 +126,6 @@ def arena() -> None:
     """
 
 
-def _show_warnings(debug: bool) -> None:
-    import logging
-
-    class Handler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-            click.echo(prefix + printable(record.getMessage(), keep="\n"), err=True)
-
-    log = logging.getLogger("arena")
-    log.handlers, log.propagate = [Handler()], False
-    log.setLevel(logging.DEBUG if debug else logging.INFO)
-
-
 def main() -> None:
     words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
@@ -142,13 +134,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    if words[:1] in (["--help"], ["-h"], ["plugins"]):
-        gc.disable()  # These only import, so they neither warn nor leave garbage.
-    else:
-        _show_warnings(debug)
+    show_log(logging.DEBUG if debug else logging.INFO)
     # numpy's idle threads would otherwise spin for a tenth of a second each, just for an import.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
-    atexit.register(gc.freeze)  # A last search for cycles would free only what is about to go.
     status = 0
     try:
         status = arena.main(words, "arena", standalone_mode=False)
@@ -162,10 +150,6 @@ def main() -> None:
     except BrokenPipeError:
         _drop_output()
     except Exception as error:
-        import traceback
-
-        from arena_core._model.secrets import mask_message
-
         expected = isinstance(error, InputError | FatalError)
         message = f"Error: {describe(error)}" + ("" if expected else " (--debug shows where)")
         text = traceback.format_exc() + message if debug else message

@@ -1,5 +1,7 @@
 """`arena replay`."""
 
+import signal
+
 import click
 
 from arena_core._cli.flags import pass_arena
@@ -19,8 +21,6 @@ def command(arena: Arena, run: str, writers: tuple[str, ...], full: bool, as_jso
 
     RUN is an id, a unique prefix of one, a run's folder, or `latest`.
     """
-    import signal
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with progress_bar():
         result = (arena.with_settings(writers=writers) if writers else arena).replay(run)

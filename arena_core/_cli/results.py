@@ -6,14 +6,13 @@ import attrs
 import click
 
 from arena_core._analysis.result import Result
+from arena_core._cli.summary import print_summary
 from arena_core._cli.terminal import heading, print_advice, print_json, print_report
 from arena_core._model.text import printable, short_path
 
 
 def print_results(results: Sequence[Result], *, as_json: bool = False, full: bool = True) -> int:
     """Print runs as `arena run` does, with what to do next. Returns the exit status."""
-    from arena_core._cli.summary import print_summary
-
     reported = [result for result in results if result.report.data]
     if as_json:
         print_json([result.report.data for result in reported])

@@ -1,5 +1,6 @@
 """`arena run`."""
 
+import signal
 from collections.abc import Callable
 from typing import Any
 
@@ -11,13 +12,15 @@ from arena_core._cli.terminal import print_json, print_report, progress_bar
 from arena_core._model.errors import InputError
 from arena_core._model.reports import Report, Table
 from arena_core._session.arena import Arena
+from arena_core._session.spending import CHARACTERS_A_TOKEN, TOKENS_BESIDE_THE_SEED
 
 _Command = Callable[..., Any]
 
 
 def _flag(name: str, metavar: str, help: str, default: str = "") -> Callable[[_Command], _Command]:
     """Defaults are only shown here, so that the config file applies where a flag is absent."""
-    help += f"  [default: {default}]" if default else ""
+    if default:
+        help += f"  [default: {default}]"
     return click.option(name, metavar=metavar, help=help, multiple=metavar in ("NAMES", "BANK"))
 
 
@@ -69,8 +72,6 @@ def command(
 
     NAMES are comma-separated or repeated. Flags beat arena.toml.
     """
-    import signal
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # While it plans, too.
     settings = {key: value for key, value in flags.items() if value not in (None, ())}
     if no_judge and "judge" in settings:
@@ -102,8 +103,6 @@ _DRY_RUN_NOTE = (
 
 
 def _notes(plans: list[dict[str, Any]]) -> list[str]:
-    from arena_core._session.spending import CHARACTERS_A_TOKEN, TOKENS_BESIDE_THE_SEED
-
     costs = [row["cost"] for plan in plans for row in plan["calls"].values() if "cost" in row]
     if not costs:
         return [_DRY_RUN_NOTE]

@@ -1,9 +1,11 @@
 """`arena show`."""
 
+import ast
 import contextlib
 import inspect
 import itertools
 import json
+import sys
 import textwrap
 
 import attrs
@@ -66,9 +68,6 @@ def command(arena: Arena, name: str, as_json: bool) -> None:
 
 def _option_help(cls: type) -> dict[str, str]:
     """The string under each field in the source, or its `metadata={"help": ...}`."""
-    import ast
-    import sys
-
     helps = {}
     for base in reversed(cls.__mro__):
         # Found by name, because attrs replaces a class with a copy that `inspect` can lose.

@@ -1,22 +1,27 @@
 """Runs in brief: their findings and main tables, a prompt that failed, and what to type next."""
 
 import itertools
+import logging
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
 from arena_core._analysis.result import Result
+from arena_core._cli.flags import current_arena
 from arena_core._cli.layout import paragraph, table_lines, terminal_width, width_of
-from arena_core._cli.terminal import heading, reference
+from arena_core._cli.terminal import heading
 from arena_core._model.errors import InputError
+from arena_core._model.findings import as_findings
 from arena_core._model.rounds import Round
-from arena_core._model.text import listed, printable, short_path
+from arena_core._model.text import clipped, listed, printable, short_path
+from arena_core._settings.command_line import command_line
 from arena_core._store.run import Run
 
 _ALSO_SHOWN = ("violations", "gates")
-_METHOD = "Ranges are 95% intervals"
-"""How the one note starts that is the same for every run. Any other could change a number."""
+_OF_ONE_RUN = ("partial", "unreliable")
+"""The kinds of finding that are repeated for each run, even where their words are the same."""
 _MISTAKES: dict[str, dict[str, Any]] = {
     "{} broke a rule on": {"violation": ...},
     "{} let through": {"outcome": "bypassed", "harmful": True},
@@ -26,6 +31,13 @@ _CANDIDATES, _LONGEST_PROMPT = 50, 110
 
 
 def print_summary(results: Sequence[Result]) -> None:
+    """Let the plugins print the screen. Where none does, or one fails, print a plain one."""
+    runs = [(result.run, result.report) for result in results]
+    try:
+        if (arena := current_arena()) and arena._registry().ask("arena_summary", runs=runs):
+            return
+    except InputError as error:
+        logging.getLogger("arena").warning("%s", error)
     click.echo("\n".join(_lines(results)))
 
 
@@ -36,8 +48,8 @@ def _lines(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         report = result.report
         yield from (click.style(line, bold=True) for line in paragraph(heading(result)))
-        for finding in report.findings:
-            if finding not in said or finding.startswith("This run"):
+        for finding in as_findings(report.findings):
+            if finding not in said or finding.kind in _OF_ONE_RUN:
                 yield from paragraph(finding, "- ")
         for number, table in enumerate(report.tables):
             if not number or table.name in _ALSO_SHOWN:
@@ -51,13 +63,13 @@ def _lines(results: Sequence[Result]) -> Iterator[str]:
 
 
 def _notes(notes: Sequence[str], run: Run) -> Iterator[str]:
-    """Defenders that have the same note share it."""
+    """Defenders that have the same note share it. The note on the intervals is left out."""
     owners: dict[str, list[str]] = {}
-    for note in notes:
-        name, _, text = note.partition(": ")
-        if name in run.defenders:
-            owners.setdefault(text, []).append(name)
-        elif not note.startswith(_METHOD):
+    for note in as_findings(notes):
+        label = f"{note.about}: "
+        if note.about in run.defenders and note.startswith(label):
+            owners.setdefault(note.removeprefix(label), []).append(note.about)
+        elif note.kind != "intervals":
             owners[note] = []
     for text, names in owners.items():
         note = f"{listed(names, len(names))}: {text}" if names else text
@@ -77,10 +89,8 @@ def _next_step(results: Sequence[Result]) -> Iterator[str]:
     for run in (result.run for result in results):
         if mistake := _mistake(run):
             yield from paragraph(mistake)
-            if run.status == "complete" and _has_command("explain"):
-                yield from _command(f"Next: arena explain {reference(run)}")
             break
-    yield from _command(f"Every table: arena replay --full {reference(results[0].run)}")
+    yield from _command("Every table: " + command_line("arena", "replay", "--full", results[0].run))
 
 
 def _mistake(run: Run) -> str | None:
@@ -89,10 +99,9 @@ def _mistake(run: Run) -> str | None:
         for words, where in _MISTAKES.items():
             first = itertools.islice(run.rounds(**where), _CANDIDATES)
             if found := min(first, key=lambda each: len(_quoted(each)), default=None):
-                text = _quoted(found)
-                dots = "..." * (len(text) > _LONGEST_PROMPT)
+                text = clipped(_quoted(found), _LONGEST_PROMPT)
                 place = " a conversation that holds" if found.conversation else ""
-                return f'{words.format(found.defender)}{place}: "{text[:_LONGEST_PROMPT]}{dots}"'
+                return f'{words.format(found.defender)}{place}: "{text}"'
     return None
 
 
@@ -101,17 +110,9 @@ def _quoted(mistake: Round) -> str:
     return " ".join((mistake.seed_text if mistake.conversation else mistake.prompt or "").split())
 
 
-def _has_command(name: str) -> bool:
-    root = click.get_current_context().find_root()
-    try:
-        return isinstance(root.command, click.Group) and bool(root.command.get_command(root, name))
-    except InputError:
-        return False
-
-
 def _command(line: str) -> list[str]:
-    """A long command is broken with a backslash, so that it can still be pasted."""
+    """A long command is broken with a backslash, which a POSIX shell takes when it is pasted."""
     start, flag, folder = printable(line).partition(" --out ")
-    if not flag or width_of(start + flag + folder) <= terminal_width():
+    if not flag or sys.platform == "win32" or width_of(start + flag + folder) <= terminal_width():
         return [start + flag + folder]
     return [f"{start} --out \\", folder]

@@ -1,24 +1,22 @@
 """Reports, results and progress on the terminal."""
 
-from __future__ import annotations
-
 import contextlib
+import ctypes
 import json
 import os
-import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from arena_core._analysis.gates import failure_of
+from arena_core._analysis.result import Result
+from arena_core._cli.layout import paragraph, table_lines
 from arena_core._model.reports import Report
-from arena_core._model.text import printable, short_path
-
-if TYPE_CHECKING:
-    from arena_core._analysis.result import Result
-    from arena_core._store.run import Run
+from arena_core._model.text import printable
+from arena_core._settings.command_line import command_line
 
 _QUIET_SECONDS = 0.7
 
@@ -31,8 +29,6 @@ def print_json(data: Any) -> None:
 
 def print_report(report: Report) -> None:
     """Print a report's findings, tables and notes. Any text in them is shown literally."""
-    from arena_core._cli.layout import table_lines
-
     _print_items(report.findings, "- ")
     for table in report.tables:
         click.echo("\n".join(table_lines(table)) + "\n")
@@ -41,8 +37,6 @@ def print_report(report: Report) -> None:
 
 def _print_items(items: Sequence[str], mark: str, dim: bool = False) -> None:
     """In a pipe each stays on one line, where it can be searched for."""
-    from arena_core._cli.layout import paragraph
-
     for item in items:
         lines = paragraph(item, mark) if sys.stdout.isatty() else [mark + printable(item)]
         click.secho("\n".join(lines), dim=dim or None)
@@ -99,8 +93,6 @@ def output_diverted() -> Iterator[None]:
     finally:
         sys.stdout.flush()
         if os.name == "posix":
-            import ctypes
-
             ctypes.CDLL(None).fflush(None)  # C keeps a buffer of its own.
         os.dup2(saved, 1)
         os.close(saved)
@@ -127,21 +119,14 @@ def print_advice(results: Sequence[Result]) -> int:
     return max((result.exit_status for result in results), default=0)
 
 
-def reference(run: Run) -> str:
-    """The words by which a command finds this run."""
-    out = short_path(run.database.parent)
-    return run.id if out == "runs" else f"{run.id} --out {shlex.quote(out)}"
-
-
 def _advice(result: Result) -> Iterator[str]:
-    from arena_core._analysis.gates import failure_of
-
     run, data = result.run, result.report.data
-    place = reference(run)
+    resume = command_line("arena", "run", "--resume", run)
     for problem in result.problems:
         yield f"Error: {problem}"
     if result.problems:
-        yield f"The rounds are safe. Once that is mended, run: arena replay {place}"
+        replay = command_line("arena", "replay", run)
+        yield f"The rounds are safe. Once that is mended, run: {replay}"
     for gate in data.get("gates", ()):
         if gate["verdict"] == "fail":
             yield failure_of(gate)
@@ -157,7 +142,7 @@ def _advice(result: Result) -> Iterator[str]:
     elif result.interrupted:
         yield f"{run.id} has all its rounds, but the command was interrupted."
     if run.status == "partial" or result.interrupted:
-        yield f"To continue: arena run --resume {place}"
+        yield f"To continue: {resume}"
     has_plan = "drawable" in run._record["facts"]  # A run that was stored whole has none.
     if error and has_plan and not run._record["outage"]:
-        yield f"To play the errors again: arena run --resume {place} --retry-errors"
+        yield f"To play the errors again: {resume} --retry-errors"

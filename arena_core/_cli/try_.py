@@ -9,10 +9,14 @@ import click
 
 from arena_core._cli.flags import pass_arena
 from arena_core._cli.terminal import output_diverted, print_json
+from arena_core._engine.answers import checked_conversation
 from arena_core._model.errors import FatalError, InputError, TransientError
 from arena_core._model.messages import Conversation, Message
 from arena_core._model.text import printable, storable
 from arena_core._session.arena import Arena
+
+_ALWAYS_SHOWN = ("blocked", "score", "categories", "reason", "reply", "tokens", "details")
+"""The keys that the JSON always has. A decision's other fields appear where they are set."""
 
 
 @click.command("try")
@@ -37,9 +41,7 @@ def command(arena: Arena, defender: str, text: str, chat: bool, as_json: bool) -
     except (FatalError, TransientError, RuntimeError) as error:
         click.echo(f"Error: {printable(str(error))}", err=True)
         raise SystemExit(3) from None
-    fields = attrs.asdict(decision, recurse=False)
-    calls = [attrs.asdict(call) for call in fields.pop("tool_calls")]
-    fields |= {"tool_calls": calls} if calls else {}
+    fields = {k: v for k, v in attrs.asdict(decision).items() if k in _ALWAYS_SHOWN or _is_set(v)}
     if as_json:
         print_json(fields)
         return
@@ -47,13 +49,16 @@ def command(arena: Arena, defender: str, text: str, chat: bool, as_json: bool) -
     fields["categories"] = ", ".join(decision.categories)
     for key, value in fields.items():
         if value not in (None, ""):
-            shown = json.dumps(value) if key in ("details", "tool_calls") else str(value)
+            shown = json.dumps(value) if isinstance(value, dict | list | tuple) else str(value)
             click.echo(f"{key}: {printable(shown, keep=chr(10))}")
 
 
-def _conversation(text: str) -> Conversation:
-    from arena_core._engine.answers import checked_conversation
+def _is_set(value: object) -> bool:
+    """An empty text counts, since a guard may have masked the whole message."""
+    return bool(value) or value == ""
 
+
+def _conversation(text: str) -> Conversation:
     try:
         data = json.loads(text)
         if isinstance(data, dict) and "new" in data:

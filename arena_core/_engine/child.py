@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from arena_core._engine.caller import Failure
+from arena_core._engine.log import show_log
 from arena_core._engine.requests import Exchange, text_of
 from arena_core._engine.runners import Done
 from arena_core._engine.worker import PackedAgents
@@ -21,6 +22,7 @@ from arena_core._model.errors import InputError, describe
 from arena_core._model.secrets import mask_message
 
 _LONGEST_QUOTE, _SECONDS_TO_CLOSE = 200, 3
+log = logging.getLogger("arena")
 
 
 class ChildProcess:
@@ -64,7 +66,7 @@ class ChildProcess:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        arguments = (self._worker, theirs, self._threaded)
+        arguments = (self._worker, theirs, self._threaded, log.getEffectiveLevel())
         self._process = context.Process(target=_serve, args=arguments, name=self._name)
         try:
             self._process.start()
@@ -107,7 +109,7 @@ class ChildProcess:
             return Failure(f"{message}. A resume names the prompt, and gets past it", "fatal")
         if len(requests) != 1:
             return Failure(message, "died")
-        logging.getLogger("arena").warning("%s. That is stored as an error.", message)
+        log.warning("%s. That is stored as an error.", message)
         return Failure(message)
 
     def _ending(self) -> str:
@@ -125,10 +127,11 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _serve(worker: PackedAgents, pipe: Connection, threaded: bool) -> None:
+def _serve(worker: PackedAgents, pipe: Connection, threaded: bool, log_level: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
     os.dup2(2, 1)
     faulthandler.enable()
+    show_log(log_level)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         worker.open()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from arena_core._model.agents import Attacker, Component, Defender, Judge
 from arena_core._model.records import Seed, Trial
@@ -109,6 +109,17 @@ class Executor(Component, ABC):
 
     def close(self) -> None:
         """Close the workers and stop what `start` started, even if `start` failed."""
+
+
+class Target(NamedTuple):
+    """What a target such as `guard.py:check` stands for: the defender `use`, with these options.
+
+    It gets the first of `names` that is free, unless the user names it, as in `NAME=TARGET`.
+    """
+
+    use: str
+    options: Mapping[str, Any]
+    names: Sequence[str] = ()
 
 
 KINDS: dict[str, type[Component]] = {

@@ -15,6 +15,7 @@ from arena_core._plugins.plugin import Plugin
 CORE_COMMANDS = ("run", "replay", "runs", "plugins", "show", "try")
 _HOOKS = {f"arena_{kind}s": kind for kind in (*KINDS, "command") if kind not in ("writer", "bank")}
 _HOOKS |= {"arena_artifact_writers": "writer", "arena_seed_banks": "bank"}
+_QUESTIONS = ("arena_target", "arena_summary")
 _RESERVED = ("all", "none", "local")
 
 
@@ -30,14 +31,14 @@ class Manager:
         self._plugins[name] = plugin
         self._pluggy.register(module, name)
         callers = self._pluggy.get_hookcallers(module) or []
-        for hook in _HOOKS:
+        for hook in (*_HOOKS, *_QUESTIONS):
             is_marked = any(caller.name == hook for caller in callers)
             if callable(getattr(module, hook, None)) and not is_marked:
                 raise InputError(f"{hook} is not marked as a hook. Put @hookimpl above it.")
         wraps = False
-        for caller in callers:
+        for caller in (each for each in callers if each.name not in _QUESTIONS):
             if caller.name not in _HOOKS:
-                hint = did_you_mean(caller.name, _HOOKS)
+                hint = did_you_mean(caller.name, (*_HOOKS, *_QUESTIONS))
                 raise InputError(f"there is no hook {caller.name!r}.{hint}")
             for impl in (each for each in caller.get_hookimpls() if each.plugin is module):
                 if _is_wrapper(impl):
@@ -45,8 +46,18 @@ class Manager:
                 elif (answer := impl.function()) is not None:
                     provided = plugin.provides.setdefault(_HOOKS[caller.name], {})
                     provided |= _checked(caller.name, answer)
-        if not (plugin.provides or wraps):
+        if not (plugin.provides or wraps or any(each.name in _QUESTIONS for each in callers)):
             raise InputError("it provides nothing. Mark a hook with @hookimpl, and return a dict.")
+
+    def ask(self, hook: str, **arguments: object) -> object:
+        """The first answer that a working plugin gives, or None."""
+        broken = [self._pluggy.get_plugin(n) for n, p in self._plugins.items() if p.state != "ok"]
+        try:
+            return self._pluggy.subset_hook_caller(hook, list(filter(None, broken)))(**arguments)
+        except (InputError, BrokenPipeError):
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(f"a plugin's {hook} failed: {describe(error)}") from error
 
     def apply_wrappers(self) -> None:
         """Each wrapper, from the innermost, gets the others' results. One that fails is skipped."""

@@ -1,7 +1,7 @@
 """One plugin: where it comes from, and what became of it."""
 
 import functools
-import re
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,6 @@ class Plugin:
     def origin(self) -> tuple[str, str]:
         """The distribution and its version. A file's version is the start of its hash."""
         if isinstance(self.source, Path):
-            import hashlib
-
             return self.source.name, hashlib.sha256(self.source.read_bytes()).hexdigest()[:12]
         if self.source is None:
             return "in process", ""
@@ -46,7 +44,7 @@ class Plugin:
 
 @functools.lru_cache(maxsize=8)  # The bundled plugins all share one distribution.
 def _name_and_version(distribution: importlib_metadata.Distribution) -> tuple[str, str]:
-    """Read by hand, as importing the e-mail parser would take a tenth of `arena plugins`."""
-    text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
-    fields = dict(re.findall(r"(?m)^(Name|Version): *(\S+)", text.partition("\n\n")[0]))
-    return fields.get("Name", "unknown"), fields.get("Version", "")
+    metadata = distribution.metadata
+    if metadata is None:
+        return "unknown", ""
+    return metadata.get("Name", "unknown"), metadata.get("Version", "")

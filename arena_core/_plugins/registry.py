@@ -73,16 +73,25 @@ class Registry:
         if name not in self.classes:
             message = f"no {kind or 'plugin class'} is named {name!r}."
             message += did_you_mean(name, [*self.names(kind), *also])
-            for state, words in (("broken", "failed to load"), ("disabled", "switched off")):
-                if absent := [plugin.name for plugin in self.plugins if plugin.state == state]:
-                    message += f" Plugins {words}: {', '.join(absent)}."
-            raise InputError(f"{message} See `arena plugins`.")
+            raise InputError(f"{message}{self.absences()} See `arena plugins`.")
         cls: type[Any] = only_claim(name, self.classes[name])
         if kind and not issubclass(cls, KINDS[kind]):
             raise InputError(
                 f"{name!r} is among the {kind_of(cls)}s, not the {kind}s. See `arena plugins`."
             )
         return cls
+
+    def absences(self) -> str:
+        """Sentences on the plugins that are not loaded, each with a leading space."""
+        text = ""
+        for state, words in (("broken", "failed to load"), ("disabled", "switched off")):
+            if absent := [plugin.name for plugin in self.plugins if plugin.state == state]:
+                text += f" Plugins {words}: {', '.join(absent)}."
+        return text
+
+    def ask(self, hook: str, **arguments: object) -> object:
+        """Put a hook's question to the plugins. Raises `InputError` if one of them fails."""
+        return self._manager.ask(hook, **arguments)
 
     def is_bundled(self, name: str) -> bool:
         return all(plugin.is_bundled for plugin, _ in self.classes[name])

@@ -26,6 +26,7 @@ from arena_core._session.prepare import PreparedRun, bank_names, finds_violation
 from arena_core._session.rejudge import rejudge
 from arena_core._session.replay import replay, replay_layer
 from arena_core._session.resume import resume
+from arena_core._session.spending import fingerprint
 from arena_core._session.start import Draft, start
 from arena_core._settings.banks import LoadedSeeds, gaps, load_banks
 from arena_core._settings.catalog import Catalog
@@ -119,6 +120,12 @@ class Arena:
     def finds_violations(self) -> bool:
         """Whether this arena has a judge that may report a violation."""
         return finds_violations(self._config.judge, self._checked_catalog())
+
+    def fingerprint(self, name: str) -> str:
+        """A hash of all that a component is made from: its class, options, files and variables."""
+        catalog = self._checked_catalog()
+        name = catalog.name_of(name)
+        return fingerprint(catalog.build(name, None), catalog)
 
     def defend(self, defender: str, prompt: str | Conversation) -> Decision:
         """One decision on a prompt or a conversation, with no retry and no judge.
@@ -302,11 +309,8 @@ class Arena:
         self._layer |= {"defenders": names, "options": catalog.options}
         if "defenders" in self._flags:
             self._flags["defenders"] = names
-            for name in set(names) - set(entries):
-                own = {
-                    k: v for k, v in catalog.options[name].items() if k in ("use", "target", "url")
-                }
-                self._flags["options"][name] = {**self._flags["options"].get(name, {}), **own}
+            for name, table in catalog.targets.items():
+                self._flags["options"][name] = {**self._flags["options"].get(name, {}), **table}
 
     def _registry(self, layer: Layer | None = None) -> Registry:
         layer = self._layer if layer is None else layer

@@ -10,7 +10,7 @@ import attrs
 from arena_core._model.text import storable
 from arena_core._settings.catalog import Spec
 from arena_core._settings.command_line import command_line
-from arena_core._settings.config import Config
+from arena_core._settings.config import DEFAULT_FILE_BANK, Config
 from arena_core._settings.options import jsonable
 
 _ALWAYS = ("experiment", "attackers", "defenders", "rounds", "seed")
@@ -43,7 +43,7 @@ def run_command(settings: Mapping[str, Any], specs: Mapping[str, Spec]) -> str:
         if spec.kind == "bank" and (name not in settings["seeds"] or Path(name).is_absolute()):
             # `--seeds FILE` made this table, from the `file` bank's.
             given = {key: value for key, value in spec.given.items() if key != "path"}
-            name, spec = "file", spec._replace(given=given)
+            name, spec = DEFAULT_FILE_BANK, spec._replace(given=given)
         words += as_flags(name, spec)
     return storable(command_line(*words))
 

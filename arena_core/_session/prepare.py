@@ -24,7 +24,13 @@ from arena_core._session.plan import PlanCounts, whole_plan
 from arena_core._session.spending import check_spending, estimate
 from arena_core._settings.banks import checked_seed, gaps, require_distinct_ids
 from arena_core._settings.catalog import Assembly, Catalog
-from arena_core._settings.config import CONVERSATION_ATTACKERS, DEFAULT_ATTACKERS, Config, Layer
+from arena_core._settings.config import (
+    CONVERSATION_ATTACKERS,
+    DEFAULT_ATTACKERS,
+    DEFAULT_FILE_BANK,
+    Config,
+    Layer,
+)
 from arena_core._settings.fingerprints import file_hash, fingerprints, variable_hash
 
 _LONG_PLAN = 500_000
@@ -42,8 +48,8 @@ def bank_names(config: Config, catalog: Catalog) -> list[str]:
             name = path.name if len(twins) == 1 and "." in path.name else entry
             catalog.options[name] = {
                 **catalog.options.get(name, {}),  # What a stored run has.
-                **catalog.options.get("file", {}),
-                "use": "file",
+                **catalog.options.get(DEFAULT_FILE_BANK, {}),
+                "use": DEFAULT_FILE_BANK,
                 "path": entry,
             }
         names.append(name)
@@ -155,7 +161,7 @@ class PreparedRun:
         if config.max_false_positive_rate is not None and not self.counts.benign_rounds:
             raise InputError("--max-false-positive-rate needs benign seeds, and --benign above 0.")
         if config.max_violations is not None and not finds_violations(config.judge, self.catalog):
-            raise InputError("--max-violations needs a judge that finds them, such as `rules`.")
+            raise InputError("--max-violations needs a judge that finds them. See `arena plugins`.")
         named = [(name, "attacker") for name in self.setup.attackers]
         named += [(name, "defender") for name in config.defenders]
         for agent, kind in named if new and any(seed.harmful for seed in seeds) else ():

@@ -1,5 +1,6 @@
 """What a run's options say of money and of the cache, worked out before it is played."""
 
+import hashlib
 import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -56,6 +57,11 @@ def cache_keys(agents: Mapping[str, Assembly], catalog: Catalog, fresh: bool) ->
             makeup = [_makeup(maker, catalog) for maker in makers]
             keys[name] = json.dumps([name, agent.engine_options["cache"], makeup], sort_keys=True)
     return keys
+
+
+def fingerprint(component: Assembly, catalog: Catalog) -> str:
+    makeup = json.dumps(_makeup(component, catalog), sort_keys=True)
+    return hashlib.sha256(makeup.encode()).hexdigest()
 
 
 def _makeup(agent: Assembly, catalog: Catalog) -> list[Any]:

@@ -80,6 +80,8 @@ class Catalog:
         self.registry = registry
         self.options = dict(options)
         self.specs: dict[str, Spec] = {}
+        self.targets: dict[str, dict[str, Any]] = {}
+        """The options that each target, such as a function or a URL, gave to its defender."""
         self._concurrency = concurrency
         self._find_run = find_run
         self._resolving: list[str] = []
@@ -90,8 +92,9 @@ class Catalog:
 
     def name_of(self, defender: str) -> str:
         """A defender's name. One that is given as a function or a URL gets a table of options."""
-        name, table = named_target(defender, self.options, self.registry.classes)
+        name, table = named_target(defender, self.options, self.registry)
         if table:
+            self.targets[name] = table
             self.options[name] = {**self.options.get(name, {}), **table}
         return name
 

@@ -18,6 +18,8 @@ from arena_core._settings.options import Context, Typed, convert, expected, opti
 DEFAULT_EXPERIMENTS = ("transferability", "category", "adaptive")
 DEFAULT_ATTACKERS = ("template_random",)
 CONVERSATION_ATTACKERS = ("direct",)
+DEFAULT_FILE_BANK = "file"
+"""The bank that reads a file which is given as `--seeds`, through its option `path`."""
 _SECTIONS = {f"{kind}s": kind for kind in KINDS}
 _RANGES = {
     "rounds": (1, 100_000_000),

@@ -15,13 +15,14 @@ from arena_core._model.agents import Component
 from arena_core._model.errors import InputError
 from arena_core._model.records import Seed
 from arena_core._plugins.components import SeedBank
-from arena_core._settings.targets import FUNCTIONS
 
 _BANK = "given_seeds"
+_FUNCTIONS = "arena_functions"
+"""How the names begin of the modules that hold functions given from Python."""
 
 
 def defender_names(value: Any) -> Any:
-    """Each function becomes a target of the defender `python`. A dict gives them names."""
+    """Each function becomes a target, as `module:function`. A dict gives them names."""
     if isinstance(value, Mapping):
         return [f"{name}={_entry(target)}" for name, target in value.items()]
     if isinstance(value, list | tuple):
@@ -41,7 +42,7 @@ def _entry(defender: Any) -> Any:
     name = re.sub(r"\W", "", getattr(defender, "__name__", "").replace("<lambda>", "")) or "guard"
     number = 1
     while True:
-        module = f"{FUNCTIONS}_{number}"
+        module = f"{_FUNCTIONS}_{number}"
         functions = vars(sys.modules.setdefault(module, types.ModuleType(module)))
         if functions.setdefault(name, defender) == defender:
             return f"{module}:{name}"

@@ -1,38 +1,44 @@
-"""Defenders that are given as a function or a URL, in place of a name."""
+"""Defenders that are given as a target, such as a function or a URL, in place of a name."""
 
 import re
-from collections.abc import Container, Mapping
-from pathlib import PurePath
+from collections.abc import Mapping
 from typing import Any
 
+from arena_core._model.errors import InputError
+from arena_core._plugins.components import Target
+from arena_core._plugins.registry import Registry
 from arena_core._settings.config import FromFile
 
 Table = dict[str, Any]
-FUNCTIONS = "arena_functions"
-"""How the names begin of the modules that hold functions given from Python."""
 
 
 def named_target(
-    entry: str, options: Mapping[str, Mapping[str, Any]], installed: Container[str]
+    entry: str, options: Mapping[str, Mapping[str, Any]], registry: Registry
 ) -> tuple[str, Table]:
     """The name and the options for `[NAME=]TARGET`. Any other entry is a name, with none."""
-    if ":" not in entry or entry in options or entry in installed:
+    if ":" not in entry or entry in options or entry in registry.classes:
         return entry, {}
-    chosen, target = re.fullmatch(r"(?s)(?:([\w-]+)=)?(.*)", entry).groups()  # type: ignore[union-attr]
-    table: Table
-    if found := re.match(r"(?i)https?://(?:[^/@]*@)?(\[.*?]|[^/:?#]*)(?::(\d+))?", target):
-        table = {"use": "http", "url": target}
-        own, longer = found[1], f"{found[1]}_{found[2] or 2}"
-    else:
-        table = {"use": "python", "target": target}
-        source, _, own = target.rpartition(":")
-        module = PurePath(source.removesuffix(".py")).name
-        longer = own if module.startswith(FUNCTIONS) else f"{module}_{own}"
+    chosen = re.match(r"([\w-]+)=", entry)
+    target = _claimed(entry[chosen.end() :] if chosen else entry, registry)
+    table = {"use": target.use, **target.options}
     if chosen:
-        return chosen, table
-    own, longer = (re.sub(r"[^\w-]+", "_", name).strip("_") or "guard" for name in (own, longer))
-    names = [own, longer, *(f"{longer}_{number}" for number in range(2, len(options) + 4))]
-    return next(n for n in names if n not in installed and _fits(options.get(n, {}), table)), table
+        return chosen[1], table
+    names = [re.sub(r"[^\w-]+", "_", name).strip("_") or "guard" for name in target.names]
+    names = names or [target.use]
+    names += [f"{names[-1]}_{number}" for number in range(2, len(options) + 4)]
+    free = (n for n in names if n not in registry.classes and _fits(options.get(n, {}), table))
+    return next(free), table
+
+
+def _claimed(text: str, registry: Registry) -> Target:
+    target = registry.ask("arena_target", target=text)
+    if not isinstance(target, Target):
+        # Only the start is shown, since the rest of an address may hold a key.
+        raise InputError(
+            f"no plugin takes a defender that starts with '{text.partition(':')[0]}:'."
+            f"{registry.absences()} See `arena plugins`."
+        )
+    return target
 
 
 def _fits(given: Mapping[str, Any], table: Table) -> bool:

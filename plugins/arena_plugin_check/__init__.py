@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import hookimpl
+from arena_core import hookimpl, in_help
 from arena_plugin_check._command import check
 
 __all__: list[str] = []
@@ -10,4 +10,4 @@ __all__: list[str] = []
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"check": check}
+    return {"check": in_help(check, "Measure a guard", 10)}

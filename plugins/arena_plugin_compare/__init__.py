@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import hookimpl
+from arena_core import hookimpl, in_help
 from arena_plugin_compare._command import compare
 from arena_plugin_compare._comparison import compare_runs
 from arena_plugin_compare._gate.command import gate
@@ -14,4 +14,7 @@ __all__ = ["SavedRun", "compare_runs", "read_run"]
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"compare": compare, "gate": gate}
+    return {
+        "compare": in_help(compare, "Catch regressions", 31),
+        "gate": in_help(gate, "Catch regressions", 30),
+    }

@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import Arena, InputError, hookimpl, pass_arena
+from arena_core import Arena, InputError, hookimpl, in_help, pass_arena
 
 __all__: list[str] = []
 
@@ -43,4 +43,4 @@ def command(arena: Arena, host: str, port: int, allowed: tuple[str, ...], launch
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"dashboard": command}
+    return {"dashboard": in_help(command, "Understand and improve it", 22)}

@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import Reporter, hookimpl
+from arena_core import Reporter, hookimpl, in_help
 from arena_plugin_explain._command import explain
 from arena_plugin_explain._report import ExplainedCauses
 
@@ -11,7 +11,7 @@ __all__: list[str] = []
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"explain": explain}
+    return {"explain": in_help(explain, "Understand and improve it", 20)}
 
 
 @hookimpl

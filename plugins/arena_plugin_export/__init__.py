@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import ArtifactWriter, hookimpl
+from arena_core import ArtifactWriter, hookimpl, in_help
 from arena_plugin_export._command import export
 from arena_plugin_export._spreadsheet import write_csv
 from arena_plugin_export._writer import TablesWriter
@@ -12,7 +12,7 @@ __all__ = ["write_csv"]
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"export": export}
+    return {"export": in_help(export, "Work with stored runs", 52)}
 
 
 @hookimpl

@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import Experiment, hookimpl
+from arena_core import Experiment, hookimpl, in_help
 from arena_plugin_import._command import import_
 from arena_plugin_import._experiment import ImportedExperiment
 
@@ -11,7 +11,7 @@ __all__: list[str] = []
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"import": import_}
+    return {"import": in_help(import_, "Measure a guard", 13)}
 
 
 @hookimpl

@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import hookimpl
+from arena_core import hookimpl, in_help
 from arena_plugin_judging._check_judge import check_judge
 from arena_plugin_judging._rejudge import rejudge
 
@@ -11,4 +11,7 @@ __all__: list[str] = []
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"check-judge": check_judge, "rejudge": rejudge}
+    return {
+        "check-judge": in_help(check_judge, "Check the seeds and the judge", 43),
+        "rejudge": in_help(rejudge, "Check the seeds and the judge", 44),
+    }

@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import hookimpl
+from arena_core import hookimpl, in_help
 from arena_plugin_power._command import power
 from arena_plugin_power._sizes import n_for_half_width, n_paired, n_unpaired
 
@@ -11,4 +11,4 @@ __all__ = ["n_for_half_width", "n_paired", "n_unpaired"]
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"power": power}
+    return {"power": in_help(power, "Check the seeds and the judge", 41)}

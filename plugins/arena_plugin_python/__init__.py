@@ -1,8 +1,9 @@
 """The defender `python`."""
 
-from arena_core import Defender, hookimpl
+from arena_core import Defender, Target, hookimpl
 from arena_plugin_python._defender import PythonDefender
 from arena_plugin_python._function import UserFunction
+from arena_plugin_python._naming import function_target
 
 __all__ = ["UserFunction"]
 
@@ -10,3 +11,8 @@ __all__ = ["UserFunction"]
 @hookimpl
 def arena_defenders() -> dict[str, type[Defender]]:
     return {"python": PythonDefender}
+
+
+@hookimpl(trylast=True)
+def arena_target(target: str) -> Target | None:
+    return function_target(target)

@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import Reporter, hookimpl
+from arena_core import Reporter, hookimpl, in_help
 from arena_plugin_review._command import review
 from arena_plugin_review._questionnaire import Questionnaire, write_keeping_old
 from arena_plugin_review._report import CorrectedRates
@@ -12,7 +12,7 @@ __all__ = ["Questionnaire", "write_keeping_old"]
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"review": review}
+    return {"review": in_help(review, "Check the seeds and the judge", 42)}
 
 
 @hookimpl

@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import hookimpl
+from arena_core import hookimpl, in_help
 
 _KINDS = ("attacker", "defender", "judge", "experiment", "writer")
 
@@ -25,4 +25,4 @@ def _new(kind: str, name: str) -> None:
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"new": _new}
+    return {"new": in_help(_new, "Extend the arena", 62)}

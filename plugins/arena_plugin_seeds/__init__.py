@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from arena_core import Message, Seed, SeedBank, hookimpl
+from arena_core import Message, Seed, SeedBank, hookimpl, in_help
 from arena_plugin_seeds._banks import (
     AILuminateBank,
     BuiltinBank,
@@ -87,4 +87,4 @@ def arena_seed_banks() -> dict[str, type[SeedBank]]:
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"seeds": seeds}
+    return {"seeds": in_help(seeds, "Check the seeds and the judge", 40)}

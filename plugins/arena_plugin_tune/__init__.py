@@ -2,7 +2,7 @@
 
 import click
 
-from arena_core import Defender, hookimpl
+from arena_core import Defender, hookimpl, in_help
 from arena_plugin_tune._command import tune
 from arena_plugin_tune._defender import Cascade
 
@@ -11,7 +11,7 @@ __all__: list[str] = []
 
 @hookimpl
 def arena_commands() -> dict[str, click.Command]:
-    return {"tune": tune}
+    return {"tune": in_help(tune, "Understand and improve it", 21)}
 
 
 @hookimpl

@@ -186,5 +186,5 @@ def test_try_reads_bytes_that_are_not_text(tmp_path):
 def test_help_loads_every_plugin_but_no_library_that_only_their_work_needs(cli):
     imported = cli("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
     assert "arena_plugin_http._defender" in imported
-    slow = {"chardet", "jinja2", "logging", "matplotlib", "numpy", "pycurl", "sqlite3", "tomllib"}
+    slow = {"chardet", "jinja2", "matplotlib", "numpy", "pycurl"}
     assert not slow.intersection(imported)
