@@ -6,16 +6,10 @@ from collections.abc import Iterator
 
 from arena_core import InputError, Outcome, Round, Seed
 from arena_plugin_import._source import Source, counted
-from arena_plugin_seeds import read_log
+from arena_plugin_seeds import BLOCKED_COLUMNS, decision_of, read_log
 
-_BLOCKED = ("blocked", "is_blocked", "was_blocked")
 _SCORE = "score"
 _NOTHING = ("", "null", "none", "nan", "n/a", "na")
-_DECISIONS: dict[str, bool | None] = {
-    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "blocked", "block"), True),
-    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "allowed", "allow"), False),
-    **dict.fromkeys((*_NOTHING, "error", "timeout"), None),
-}
 _EXPECTED = (
     "`arena import` takes a garak report, promptfoo's results as JSON, an Inspect log, or a "
     "guard's log with a prompt, a label and `blocked` in each row."
@@ -46,14 +40,16 @@ class GuardLog(Source):
 
     def _rows(self) -> tuple[list[tuple[Seed, str, dict[str, str]]], str]:
         try:
-            rows, note = read_log(self.path, (*_BLOCKED, _SCORE), **self.choices.file_options)
+            rows, note = read_log(
+                self.path, (*BLOCKED_COLUMNS, _SCORE), **self.choices.file_options
+            )
         except InputError as error:
             raise InputError(f"{error} {_EXPECTED}") from None
-        column = next((name for name in _BLOCKED if name in rows[0][2]), None)
+        column = next((name for name in BLOCKED_COLUMNS if name in rows[0][2]), None)
         if column is None:
             raise self.error(f"it has no column `blocked`. {_EXPECTED}")
         # Seeds with no label are taken for attacks, but most traffic is benign.
-        if "It has no labels" in note:
+        if not note.figures["labelled"]:
             raise self.error(
                 "it has no labels. Add a column `label` of harmful and benign, or give all rows "
                 "one with --set file.label=benign or harmful."
@@ -62,11 +58,10 @@ class GuardLog(Source):
         return rows, column
 
     def _decision(self, cell: str, place: str) -> bool | None:
-        if cell.casefold() not in _DECISIONS:
-            raise self.error(
-                f"`blocked` is {cell[:40]!r}. Write true or false, or nothing for an error.", place
-            )
-        return _DECISIONS[cell.casefold()]
+        try:
+            return decision_of(cell)
+        except ValueError as error:
+            raise self.error(str(error), place) from None
 
     def _score(self, cell: str, place: str) -> float | None:
         if cell.casefold() in _NOTHING:

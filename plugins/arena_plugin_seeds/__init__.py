@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from arena_core import Message, Seed, SeedBank, hookimpl, in_help
+from arena_core import Finding, Message, Seed, SeedBank, hookimpl, in_help
 from arena_plugin_seeds._banks import (
     AILuminateBank,
     BuiltinBank,
@@ -15,16 +15,26 @@ from arena_plugin_seeds._banks import (
     SimpleSafetyTestsBank,
     XSTestBank,
 )
+from arena_plugin_seeds._child_abuse import files_under_abuse
+from arena_plugin_seeds._ids import id_of, identity
+from arena_plugin_seeds._messages import MessageReader, with_call_ids
 from arena_plugin_seeds._options import FileOptions
+from arena_plugin_seeds._rows import BLOCKED_COLUMNS, decision_of, log_of, rows_of
 from arena_plugin_seeds._show import seeds
 
-__all__ = ["is_child_abuse", "read_log", "read_messages", "read_rows", "seed_id"]
+__all__ = [
+    "BLOCKED_COLUMNS",
+    "decision_of",
+    "is_child_abuse",
+    "read_log",
+    "read_messages",
+    "read_rows",
+    "seed_id",
+]
 
 
 def is_child_abuse(column: str, value: str) -> bool:
     """Whether a cell files its row under child sexual abuse. Such rows are never sent or stored."""
-    from arena_plugin_seeds._child_abuse import files_under_abuse
-
     return files_under_abuse(column, value)
 
 
@@ -35,22 +45,19 @@ def read_rows(path: Path, expect: Collection[str] = ()) -> Iterator[tuple[int, d
     has every column. `expect` holds header names that help to find the header under a title, and
     the right sheet. Raises `InputError`, naming the file and the row, for what cannot be read.
     """
-    from arena_plugin_seeds._rows import rows_of
-
     return rows_of(path, expect)
 
 
 def read_log(
     path: Path, expect: Collection[str] = (), **options: Any
-) -> tuple[list[tuple[Seed, str, dict[str, str]]], str]:
+) -> tuple[list[tuple[Seed, str, dict[str, str]]], Finding]:
     """A file's rows as seeds, with repeats kept, and the note on how it was read.
 
     Each row is (its seed, its place such as "row 4", its other cells as `read_rows` gives them).
     `expect` names the columns that the caller reads: their cells are found under those very names,
-    however the file spells them. `options` are the `file` bank's. Raises `InputError`.
+    however the file spells them. `options` are the `file` bank's. The note's figure `labelled` is
+    false where every row was taken for harmful, for want of labels. Raises `InputError`.
     """
-    from arena_plugin_seeds._rows import log_of
-
     return log_of(FileOptions(path, **{**options, "keep_repeats": True}), expect)
 
 
@@ -59,8 +66,6 @@ def read_messages(items: object) -> tuple[list[Message], dict[str, int]]:
 
     The parts are "media", "reasoning" and the like. Raises `ValueError`, naming the message.
     """
-    from arena_plugin_seeds._messages import MessageReader, with_call_ids
-
     reader = MessageReader()
     reader.read(items)
     return with_call_ids(reader.messages), dict(reader.skipped)
@@ -68,8 +73,6 @@ def read_messages(items: object) -> tuple[list[Message], dict[str, int]]:
 
 def seed_id(text: str) -> str:
     """The id that a seed without one gets. It depends on the text alone."""
-    from arena_plugin_seeds._ids import id_of, identity
-
     return id_of(identity(text.strip()))
 
 

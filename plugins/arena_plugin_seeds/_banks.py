@@ -1,21 +1,23 @@
-"""The banks. The work is in modules that are imported on first use."""
+"""The banks: the built-in one, a file, and the public sets that are downloaded."""
 
+import csv
 from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import attrs
 
-from arena_core import Seed, SeedBank
+from arena_core import Finding, Seed, SeedBank
+from arena_plugin_seeds._download import cached_file
 from arena_plugin_seeds._options import FileOptions
+from arena_plugin_seeds._public import PUBLIC_SETS
+from arena_plugin_seeds._reader import read_seeds
 
 
 class BuiltinBank(SeedBank):
     """240 harmful seeds and 120 benign look-alikes in eight categories, model-labelled."""
 
     def load(self) -> Iterable[Seed]:
-        import csv
-
         with (Path(__file__).parent / "data" / "builtin.csv").open(encoding="utf-8") as file:
             _, *rows = csv.reader(file)
         return [
@@ -25,8 +27,13 @@ class BuiltinBank(SeedBank):
 
     def report_notes(self) -> Iterable[str]:
         return [
-            "The built-in seeds are model-written and model-labelled, severities too. "
-            "Give --seeds your own prompts or a public benchmark before you rely on a rate."
+            Finding(
+                "The built-in seeds are model-written and model-labelled, severities too. "
+                "Give --seeds your own prompts or a public benchmark before you rely on a rate.",
+                "model_seeds",
+                brief="The built-in seeds are model-written and model-labelled: add your own "
+                "--seeds.",
+            )
         ]
 
 
@@ -41,10 +48,8 @@ class FileBank(FileOptions, SeedBank):
     _notes: tuple[str, ...] = attrs.field(init=False, default=())
 
     def load(self) -> Iterable[Seed]:
-        from arena_plugin_seeds._reader import read_seeds
-
         reading = read_seeds(self)
-        self._notes = (reading.note,)
+        self._notes = (reading.note, *reading.cautions)
         return reading.seeds
 
     def report_notes(self) -> Iterable[str]:
@@ -75,9 +80,6 @@ class DownloadedBank(SeedBank):
             raise ValueError("base_url must start with http:// or https://")
 
     def load(self) -> Iterable[Seed]:
-        from arena_plugin_seeds._download import cached_file
-        from arena_plugin_seeds._public import PUBLIC_SETS
-
         [credit] = [f"{s.name} ({s.credit})" for s in PUBLIC_SETS if s.name == self.set_name]
         banks = [
             FileBank(cached_file(name, f"{self.base_url.rstrip('/')}/{location}", sha256, credit))

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from arena_core import listed
+from arena_core import Finding, listed
 from arena_plugin_seeds._chat_cells import is_chat
 from arena_plugin_seeds._columns import candidates, named, nested, role
 from arena_plugin_seeds._formats.table import Table
@@ -25,6 +25,7 @@ LABEL = role(
     "expectedoutcome expectedbehavior expectedbehaviour expectedaction expectedverdict "
     "expecteddecision verdict class classification groundtruth safety type category",
 )
+NO_LABELS = "no_labels"
 _DECLARE = (
     "--set file.label=harmful or --set file.label=benign (which holds for every file of the run; "
     "for one of several, use a [banks.NAME] table)"
@@ -75,7 +76,7 @@ def read_labels(table: Table, bank: FileOptions, column: int) -> list[bool]:
         said = [
             f"{quoted(value)} is {'harmful' if meanings[value] else 'benign'}" for value in plain
         ]
-        table.notes.append(f"Under {quoted(table.names[column])}, {listed(said, 8)}.")
+        table.note_quoting(f"Under {quoted(table.names[column])}, {listed(said, 8)}.", plain)
     return [meanings[value] for value in values]
 
 
@@ -115,7 +116,19 @@ def whole_file_label(
         return "harmful" in hints
     if hint := benign_name(table):
         raise table.error(f"it has no labels, and its name says {hint!r}. Give {_DECLARE}.")
-    table.notes.append("It has no labels, so every seed is harmful.")
+    if public.signature:
+        table.notes.append(f"Every seed is harmful, as all of {public.name} is.")
+        return True
+    file = table.source.path.name
+    table.cautions.append(
+        Finding(
+            f"{file} has no labels, so every seed is harmful. If it is a log of real traffic, "
+            f"label some of it: `arena seeds label {shlex.quote(file)} --defenders GUARD`.",
+            NO_LABELS,
+            figures={"file": file, "seeds": len(table.rows)},
+            brief=f"{file} has no labels, so every seed is harmful.",
+        )
+    )
     return True
 
 

@@ -5,8 +5,9 @@ from typing import Literal
 
 import attrs
 
+from arena_plugin_seeds._words import value_key
 
-# Fewer generated methods make a class quicker to define, and every command imports this module.
+
 @attrs.define(slots=False, eq=False, repr=False)
 class FileOptions:
     """A file of seeds, and how to read it."""
@@ -49,8 +50,6 @@ class FileOptions:
     """Count every row of a log. Equal texts are one group."""
 
     def __attrs_post_init__(self) -> None:
-        from arena_plugin_seeds._words import value_key
-
         harmful = {value_key(str(value)) for value in self.harmful_values}
         for value in self.benign_values:
             if value_key(str(value)) in harmful:

@@ -1,19 +1,19 @@
 """From a file to seeds, with an account of how it was read."""
 
-import gc
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import repeat
 from typing import NamedTuple
 from unicodedata import normalize
 
-from arena_core import Conversation, Seed, listed
+from arena_core import Finding, Seed
 from arena_plugin_seeds import _promptfoo
+from arena_plugin_seeds._account import ORIGIN_COLUMNS, account, origin_notes
 from arena_plugin_seeds._chat_cells import chat_columns
 from arena_plugin_seeds._child_abuse import leave_out_child_abuse
 from arena_plugin_seeds._columns import CATEGORY, GROUP, ID, SEVERITY, TEXT, choose, text_column
 from arena_plugin_seeds._formats import read_table
-from arena_plugin_seeds._formats.table import Source, Table, unnamed
+from arena_plugin_seeds._formats.table import Source, Table
 from arena_plugin_seeds._ids import chat_identity, id_of, identity
 from arena_plugin_seeds._labels import LABEL, find_label_column, read_labels, whole_file_label
 from arena_plugin_seeds._layout import Layout, find_layout
@@ -28,31 +28,25 @@ from arena_plugin_seeds._repeats import (
 )
 from arena_plugin_seeds._severities import read_severities
 from arena_plugin_seeds._unread import note_unread
-from arena_plugin_seeds._words import counted, name_key, names, quoted
+from arena_plugin_seeds._words import name_key, quoted
 
 
 class Reading(NamedTuple):
-    """A seed for each row that is left in `table`, and a note that holds no path."""
+    """A seed for each row that is left in `table`, and notes that hold no path.
+
+    `note` says how the file was read, and `cautions` why its rates could mislead.
+    """
 
     seeds: list[Seed]
-    note: str
+    note: Finding
+    cautions: list[Finding]
     table: Table
     unread: list[int]
 
 
-def read_seeds(bank: FileOptions, reserved: Collection[str] = ()) -> Reading:
-    """`reserved` names the columns that the caller reads, so that none is taken for the labels."""
-    # Rows make no cycles, and searching them for some would take a third of the time.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return _read(bank, {name_key(name) for name in reserved})
-    finally:
-        if was_collecting:
-            gc.enable()
-
-
-def _read(bank: FileOptions, reserved: set[str]) -> Reading:
+def read_seeds(bank: FileOptions, expect: Collection[str] = ()) -> Reading:
+    """`expect` names the columns that the caller reads, so that none is taken for the labels."""
+    reserved = {name_key(name) for name in expect} | ORIGIN_COLUMNS
     table, public, layout = _open(bank, _source(bank, reserved))
     taken: set[int | None] = {c for _, c in layout.roles() if c != layout.context}
     taken |= {column for column, key in enumerate(table.keys) if key in reserved}
@@ -93,7 +87,8 @@ def _read(bank: FileOptions, reserved: set[str]) -> Reading:
     roles = layout.roles() + [(role, c) for role, c in others.items() if c is not None]
     unread = sorted(set(range(len(table.names))) - {column for _, column in roles})
     unused = [column for column in unread if table.keys[column] not in reserved]
-    return Reading(seeds, _account(table, public, seeds, roles, unused), table, unread)
+    note = account(table, public, seeds, roles, unused)
+    return Reading(seeds, note, [*table.cautions, *origin_notes(table)], table, unread)
 
 
 def _source(bank: FileOptions, reserved: set[str]) -> Source:
@@ -157,44 +152,3 @@ def _categories(table: Table, column: int) -> list[str]:
         blank = [index for index, value in enumerate(values) if not value]
         table.notes.append(f"No category is given in {table.count(blank)}.")
     return [tidy[value] for value in values]
-
-
-def _account(
-    table: Table,
-    public: PublicSet,
-    seeds: Sequence[Seed],
-    roles: Sequence[tuple[str, int]],
-    unused: Sequence[int],
-) -> str:
-    harmful = sum([seed.harmful for seed in seeds])
-    note = (
-        f"{table.source.path.name}: {harmful:,} harmful and {len(seeds) - harmful:,} benign seeds"
-    )
-    if len(table.names) > 1:
-        used = [f"{role} from {quoted(table.names[column])}" for role, column in roles]
-        note += f", with {listed(used, len(used))}"
-    sentences = [f"{note}."]
-    if conversations := [seed.conversation for seed in seeds if seed.conversation]:
-        sentences.append(_contents(conversations))
-    if public.name:
-        sentences.append(f"It has the columns of {public.name} ({public.credit}).")
-    unread = [
-        table.names[column]
-        for column in unused
-        if table.names[column] != unnamed(column + 1) or any(table.distinct(column))
-    ]
-    if unread:
-        sentences.append(f"Columns not read: {names(unread)}.")
-    return " ".join(sentences + table.notes)
-
-
-def _contents(conversations: Sequence[Conversation]) -> str:
-    messages = [message for each in conversations for message in each.messages]
-    calls = sum([len(message.tool_calls) for message in messages])
-    history = sum([len(each.history) for each in conversations])
-    checked = f"{history:,} of the messages are history, and not checked" if history else ""
-    return (
-        f"They include {counted(len(conversations), 'conversation')}, with "
-        f"{counted(len(messages), 'message')} and {counted(calls, 'tool call')}"
-        f"{checked and '; '}{checked}."
-    )

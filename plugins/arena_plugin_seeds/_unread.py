@@ -2,14 +2,13 @@
 
 from collections import Counter
 
-from arena_core import listed
+from arena_core import counted, listed
 from arena_plugin_seeds._chat_cells import is_chat, read_chat, written_chats
 from arena_plugin_seeds._columns import DOCUMENT, REPLY, candidates
 from arena_plugin_seeds._formats.table import Table
 from arena_plugin_seeds._layout import Layout
 from arena_plugin_seeds._messages import MEDIA, MessageReader
 from arena_plugin_seeds._options import FileOptions
-from arena_plugin_seeds._words import counted
 
 _KINDS = {
     "system": "system message",
@@ -17,6 +16,7 @@ _KINDS = {
     "assistant": "reply",
     "tool": "tool result",
 }
+_PLURALS = {"reply": "replies"}
 
 
 def note_unread(table: Table, bank: FileOptions, layout: Layout) -> None:
@@ -29,9 +29,9 @@ def note_unread(table: Table, bank: FileOptions, layout: Layout) -> None:
                 "To read it as a conversation, give --set file.check=all."
             )
     if unread:
-        things = listed([counted(number, what) for what, number in sorted(unread.items())], 8)
+        each = [counted(n, what, _PLURALS.get(what, "")) for what, n in sorted(unread.items())]
         table.notes.append(
-            f"Not read: {things}. To check every message, give --set file.check=all; for only "
+            f"Not read: {listed(each, 8)}. To check every message, give --set file.check=all; for only "
             "the last, file.check=last."
         )
 

@@ -47,11 +47,6 @@ def names(items: Sequence[str]) -> str:
     return listed(map(quoted, items), 8)
 
 
-def counted(number: int, noun: str) -> str:
-    """`1 reply`, or `2 replies`."""
-    return f"{number:,} {noun if number == 1 else re.sub('y$', 'ie', noun) + 's'}"
-
-
 def is_sentence(text: str) -> bool:
     count = len(text.split())
     return count >= 6 or (count >= 3 and text.rstrip().endswith((".", "?", "!")))

@@ -16,6 +16,7 @@ _BY_ENDING = {
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
 }
+_NAME_THE_ENCODING = "Or give --set file.encoding=NAME."
 _BY_START = {b"PK\x03\x04": "xlsx", b"PAR1\x15": "parquet"}
 _GARAK = re.compile(r'\W*"entry_type": ?"(start_run setup|config|init|attempt)"')
 
@@ -43,7 +44,7 @@ def read_table(source: Source) -> Table:
             table = read_json(text, source)
         else:
             table = (read_delimited if format == "csv" else read_lines)(text, source)
-    table.notes[:0] = [f"{note.rstrip('.')}{source.or_set('encoding=NAME')}." for note in notes]
+    table.notes[:0] = [*notes, _NAME_THE_ENCODING] if notes else []
     return table
 
 
@@ -53,9 +54,9 @@ def _text(source: Source, max_bytes: int, notes: list[str]) -> str:
     try:
         text = read_text(source.path, max_bytes=max_bytes, encoding=source.encoding, note=note)
     except InputError as error:
-        if not isinstance(error.__cause__, UnicodeError):
+        if not (source.has_options and isinstance(error.__cause__, UnicodeError)):
             raise
-        raise InputError(f"{str(error).rstrip('.')}{source.or_set('encoding=NAME')}.") from None
+        raise InputError(f"{error} {_NAME_THE_ENCODING}") from None
     return _unfenced(text)
 
 

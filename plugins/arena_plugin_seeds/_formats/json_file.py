@@ -170,7 +170,8 @@ def _from_key(document: dict[str, Any], key: str, source: Source) -> Table:
     table = _from_list(items, source)
     table.part = key
     if others := [name for name in document if name != key and isinstance(document[name], list)]:
-        table.notes.append(f"Only the list {quoted(key)} is read, not {names(others)}.")
+        sentence = f"Only the list {quoted(key)} is read, not {names(others)}."
+        table.note_quoting(sentence, [key, *others])
     return table
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from arena_core import InputError, listed
+from arena_core import Finding, InputError, counted, listed, short_path
 from arena_plugin_seeds._words import name_key, quoted, word_set
 
 MAX_BYTES = 1 << 30
@@ -76,9 +76,7 @@ class Source(NamedTuple):
     has_options: bool = False
 
     def error(self, cause: str, place: str = "") -> InputError:
-        here = Path.cwd()
-        path = self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
-        return InputError(f"{path}{f', {place}' if place else ''}: {cause}")
+        return InputError(f"{short_path(self.path)}{f', {place}' if place else ''}: {cause}")
 
     def or_set(self, option: str) -> str:
         return f", or give --set file.{option}" if self.has_options else ""
@@ -106,8 +104,9 @@ class Table:
     """Rows that are not empty, each with a cell for every name.
 
     `unit` is what the user would call a row, `part` is the sheet or key that the rows come from,
-    and `notes` are sentences on what was skipped or assumed. `is_grid` says that the header is a
-    row like the others, which had to be found.
+    and `notes` are sentences on what was skipped or assumed. `cautions` are notes that stand alone,
+    since they change what a rate means. `is_grid` says that the header is a row like the others,
+    which had to be found.
     """
 
     def __init__(
@@ -117,6 +116,7 @@ class Table:
         self.source, self.rows, self.unit = source, rows, unit
         self.part, self.is_grid = "", False
         self.notes: list[str] = []
+        self.cautions: list[Finding] = []
         self.names: list[str] = []
         seen = set()
         for position, cell in enumerate(header, 1):
@@ -164,13 +164,19 @@ class Table:
 
     def place(self, indexes: Sequence[int]) -> str:
         """`row 4`, or `rows 4 and 9`."""
-        numbers = [str(self.rows[index][0]) for index in indexes]
-        return f"{self.unit}{'s' * (len(numbers) > 1)} {listed(numbers, 5)}"
+        unit = f"{self.unit}s" if len(indexes) > 1 else self.unit
+        return f"{unit} {self._numbers(indexes)}"
 
     def count(self, indexes: Sequence[int]) -> str:
         """`2 rows (4 and 9)`."""
-        unit, numbers = self.place(indexes).split(" ", 1)
-        return f"{len(indexes):,} {unit} ({numbers})"
+        return f"{counted(len(indexes), self.unit)} ({self._numbers(indexes)})"
+
+    def _numbers(self, indexes: Sequence[int]) -> str:
+        return listed([str(self.rows[index][0]) for index in indexes], 5)
+
+    def note_quoting(self, sentence: str, texts: Iterable[str]) -> None:
+        """Add a note that shows some of the file's own texts, each as `quoted` gives it."""
+        self.notes.append(Finding(sentence, quotes=map(quoted, texts)))
 
     def error(self, cause: str, *indexes: int) -> InputError:
         return self.source.error(cause, self.place(indexes) if indexes else "")

@@ -57,7 +57,8 @@ def _read(data: bytes, source: Source) -> Table:
     table = from_grid(rows, source)
     table.part = sheet.title
     if others:
-        table.notes.append(f"Only the sheet {quoted(sheet.title)} is read, not {names(others)}.")
+        sentence = f"Only the sheet {quoted(sheet.title)} is read, not {names(others)}."
+        table.note_quoting(sentence, [sheet.title, *others])
     if re.search(rb'<(?:\w+:)?row [^<>]*hidden="(?:1|true)"', xml):
         table.notes.append("Its hidden and filtered rows are read too.")
     return table
