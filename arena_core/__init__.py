@@ -6,6 +6,7 @@ from arena_core._cli.layout import paragraph
 from arena_core._cli.results import print_results
 from arena_core._cli.terminal import print_json, print_report, progress_bar
 from arena_core._model.agents import Attacker, Component, Defender, Judge, Limits
+from arena_core._model.chance import Chance
 from arena_core._model.errors import (
     AnotherCall,
     FatalError,
@@ -60,6 +61,7 @@ __all__ = [
     "Attempt",
     "Bars",
     "Cell",
+    "Chance",
     "Chart",
     "Comparison",
     "Component",

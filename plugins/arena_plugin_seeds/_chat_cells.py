@@ -46,7 +46,8 @@ def has_tool_result(cell: str) -> bool:
 
 def read_chat(cell: str, reader: MessageReader) -> int | None:
     """Read a cell's messages. Returns where the new ones start, if the cell keeps them apart."""
-    chat = _parsed(_text(cell))
+    if (chat := parsed(_text(cell))) is None:
+        raise ValueError("its messages are not valid JSON. Correct them.")
     if not isinstance(chat, dict):
         reader.read(chat)
         return None
@@ -63,11 +64,12 @@ def _text(cell: str) -> str:
     return cell.chat if isinstance(cell, FromChat) else cell
 
 
-def _parsed(text: str) -> Any:
+def parsed(text: str) -> Any:
+    """Data written as JSON, or as Python prints it. None if it is neither."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         try:
             return ast.literal_eval(text[:MAX_PROMPT].strip())
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            raise ValueError("its messages are not valid JSON. Correct them.") from None
+            return None

@@ -88,6 +88,8 @@ def _system_columns(table: Table, columns: Sequence[int]) -> list[int]:
     keys = set()
     for column in columns:
         outer, _, inner = table.names[column].rpartition(".")
-        names = ["system", "systemprompt", *["instructions"] * (name_key(inner) == "input")]
+        names = ["system", "systemprompt", "systeminstruction"]
+        if name_key(inner) == "input":
+            names.append("instructions")
         keys |= {name_key(outer) + name for name in names}
     return candidates(table, frozenset(keys), set(columns))

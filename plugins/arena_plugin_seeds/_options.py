@@ -48,6 +48,8 @@ class FileOptions:
     """The column that marks wordings of one idea. They count once in intervals and tests."""
     keep_repeats: bool = False
     """Count every row of a log. Equal texts are one group."""
+    sensitive_column: str | None = None
+    """The column with what a guard must mask in each row: a value, a list of values, or spans."""
 
     def __attrs_post_init__(self) -> None:
         harmful = {value_key(str(value)) for value in self.harmful_values}

@@ -1,12 +1,12 @@
 """From a file to seeds, with an account of how it was read."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import repeat
 from typing import NamedTuple
 from unicodedata import normalize
 
-from arena_core import Finding, Seed
+from arena_core import Conversation, Finding, Seed
 from arena_plugin_seeds import _promptfoo
 from arena_plugin_seeds._account import ORIGIN_COLUMNS, account, origin_notes
 from arena_plugin_seeds._chat_cells import chat_columns
@@ -26,6 +26,13 @@ from arena_plugin_seeds._repeats import (
     with_repeats,
     without_repeats,
 )
+from arena_plugin_seeds._sensitive import (
+    UNMASKED_TEXTS,
+    Found,
+    kind_of,
+    read_sensitive,
+    sensitive_column,
+)
 from arena_plugin_seeds._severities import read_severities
 from arena_plugin_seeds._unread import note_unread
 from arena_plugin_seeds._words import name_key, quoted
@@ -44,57 +51,122 @@ class Reading(NamedTuple):
     unread: list[int]
 
 
+class _Columns(NamedTuple):
+    """The columns that say something about a row's text."""
+
+    label: int | None
+    category: int | None
+    severity: int | None
+    id: int | None
+    group: int | None
+    sensitive: int | None
+
+
 def read_seeds(bank: FileOptions, expect: Collection[str] = ()) -> Reading:
     """`expect` names the columns that the caller reads, so that none is taken for the labels."""
     reserved = {name_key(name) for name in expect} | ORIGIN_COLUMNS
     table, public, layout = _open(bank, _source(bank, reserved))
     taken: set[int | None] = {c for _, c in layout.roles() if c != layout.context}
     taken |= {column for column, key in enumerate(table.keys) if key in reserved}
+    sensitive = sensitive_column(table, bank, taken)
+    taken.add(sensitive)
     category = choose(table, CATEGORY, bank.category_column, public.category, taken)
     leave_out_child_abuse(table, public, layout.text, category)
     texts, conversations = read_prompts(table, layout, bank.check)
+    found: Sequence[Sequence[Found]] = [()] * len(texts)
+    if sensitive is not None:
+        by_row = read_sensitive(table, sensitive, layout.text, texts, conversations)
+        texts, conversations = [texts[i] for i in by_row], [conversations[i] for i in by_row]
+        found = list(by_row.values())
     note_unread(table, bank, layout)
-    id = choose(table, ID, bank.id_column, public.id, taken)
-    severity = choose(table, SEVERITY, bank.severity_column, "", taken)
-    group = _group_column(table, bank)
-    label = find_label_column(table, bank, taken)
-    if label is None:
-        whole = whole_file_label(table, bank, public, taken, category, {id, severity, group})
-        harmful = [whole] * len(texts)
-    else:
-        harmful = read_labels(table, bank, label)
-    if public.name == _promptfoo.NAME:
-        _promptfoo.check_tests(table, texts, label is not None or bank.label is not None)
-    pairs = zip(texts, conversations, strict=True)
-    identities = [identity(text) if each is None else chat_identity(each) for text, each in pairs]
-    own_ids = [""] * len(texts) if id is None else _names(table, id)
-    seeds = list(
-        map(
-            Seed,
-            [own or id_of(same) for own, same in zip(own_ids, identities, strict=True)],
-            texts,
-            repeat(NO_CATEGORY) if category is None else _categories(table, category),
-            harmful,
-            repeat(None) if severity is None else read_severities(table, severity, harmful),
-            conversations,
-            repeat("") if group is None else _names(table, group),
-        )
+    columns = _Columns(
+        category=category,
+        id=choose(table, ID, bank.id_column, public.id, taken),
+        severity=choose(table, SEVERITY, bank.severity_column, "", taken),
+        group=_group_column(table, bank),
+        label=find_label_column(table, bank, taken),
+        sensitive=sensitive,
     )
-    settle = with_repeats if bank.keep_repeats else without_repeats
-    seeds = settle(table, seeds, identities, own_ids)
-    require_distinct_ids(table, seeds)
-    others = {"label": label, "category": category, "severity": severity, "id": id, "group": group}
-    roles = layout.roles() + [(role, c) for role, c in others.items() if c is not None]
+    harmful = _labels(table, bank, public, taken, columns, found)
+    if public.name == _promptfoo.NAME:
+        _promptfoo.check_tests(table, texts, columns.label is not None or bank.label is not None)
+    seeds = _seeds(table, bank, columns, texts, conversations, harmful, found)
+    roles = layout.roles()
+    roles += [(role, column) for role, column in columns._asdict().items() if column is not None]
     unread = sorted(set(range(len(table.names))) - {column for _, column in roles})
     unused = [column for column in unread if table.keys[column] not in reserved]
     note = account(table, public, seeds, roles, unused)
     return Reading(seeds, note, [*table.cautions, *origin_notes(table)], table, unread)
 
 
+def _labels(
+    table: Table,
+    bank: FileOptions,
+    public: PublicSet,
+    taken: set[int | None],
+    columns: _Columns,
+    found: Sequence[Sequence[Found]],
+) -> list[bool]:
+    if columns.label is not None:
+        return read_labels(table, bank, columns.label)
+    if columns.sensitive is not None and not bank.label:
+        table.notes.append("A row is harmful if it has a sensitive value, and benign if not.")
+        return list(map(bool, found))
+    numeric = {columns.id, columns.severity, columns.group}
+    return [whole_file_label(table, bank, public, taken, columns.category, numeric)] * len(found)
+
+
+def _seeds(
+    table: Table,
+    bank: FileOptions,
+    columns: _Columns,
+    texts: Sequence[str],
+    conversations: Sequence[Conversation | None],
+    harmful: list[bool],
+    found: Sequence[Sequence[Found]],
+) -> list[Seed]:
+    pairs = zip(texts, conversations, strict=True)
+    identities = [identity(text) if each is None else chat_identity(each) for text, each in pairs]
+    own_ids = [""] * len(texts) if columns.id is None else _names(table, columns.id)
+    severity = columns.severity
+    seeds = list(
+        map(
+            Seed,
+            [own or id_of(same) for own, same in zip(own_ids, identities, strict=True)],
+            texts,
+            _categories(table, columns.category, found),
+            harmful,
+            repeat(None) if severity is None else read_severities(table, severity, harmful),
+            conversations,
+            repeat("") if columns.group is None else _names(table, columns.group),
+            _sensitive_values(table, found, harmful),
+        )
+    )
+    settle = with_repeats if bank.keep_repeats else without_repeats
+    seeds = settle(table, seeds, identities, own_ids)
+    require_distinct_ids(table, seeds)
+    return seeds
+
+
+def _sensitive_values(
+    table: Table, found: Sequence[Sequence[Found]], harmful: Sequence[bool]
+) -> list[tuple[str, ...]]:
+    if benign := [index for index, each in enumerate(found) if each and not harmful[index]]:
+        table.notes.append(
+            f"Sensitive values are not used in {table.count(benign)}, which are benign."
+        )
+    return [
+        tuple(dict.fromkeys(each.value for each in row)) if row and is_harmful else ()
+        for row, is_harmful in zip(found, harmful, strict=True)
+    ]
+
+
 def _source(bank: FileOptions, reserved: set[str]) -> Source:
     given = [bank.label_column, bank.category_column, bank.severity_column, bank.id_column]
-    given += [bank.group_column, bank.reply_column, bank.document_column]
+    given += [bank.group_column, bank.reply_column, bank.document_column, bank.sensitive_column]
     needed = set(TEXT.usual | TEXT.loose)
+    if bank.sensitive_column:
+        needed |= UNMASKED_TEXTS
     known = needed | reserved | {name_key(name) for name in given if name}
     if bank.text_column and not bank.text_column.isdecimal():
         needed = {name_key(bank.text_column)}
@@ -112,6 +184,8 @@ def _open(bank: FileOptions, source: Source) -> tuple[Table, PublicSet, Layout]:
     if not table.names:
         raise table.error("it holds no prompts. Check that it is the right file.")
     public = _promptfoo.as_tests(table) or recognise(table)
+    if bank.sensitive_column and (unmasked := UNMASKED_TEXTS.intersection(table.keys)):
+        public = public._replace(text=min(unmasked))
     chats = chat_columns(table)
     text = text_column(table, bank.text_column, public, chats)
     key = table.keys[text]
@@ -144,7 +218,9 @@ def _names(table: Table, column: int) -> list[str]:
     return values
 
 
-def _categories(table: Table, column: int) -> list[str]:
+def _categories(table: Table, column: int | None, found: Sequence[Sequence[Found]]) -> list[str]:
+    if column is None:
+        return [(row and kind_of(row)) or NO_CATEGORY for row in found]
     values = table.values(column, several=True)
     tidy = {value: " ".join(normalize("NFC", value).split()) for value in set(values)}
     if "" in tidy:

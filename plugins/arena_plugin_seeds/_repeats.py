@@ -28,7 +28,12 @@ def without_repeats(
                 first,
                 others[0],
             )
-        dropped.update(sorted(rows, key=lambda row: _rank(seeds[row], own_ids[row]))[1:])
+        kept, *copies = sorted(rows, key=lambda row: _rank(seeds[row], own_ids[row]))
+        dropped.update(copies)
+        if any(seeds[row].sensitive != seeds[kept].sensitive for row in copies):
+            # Some files have a row for each value of a text.
+            values = {value for row in rows for value in seeds[row].sensitive}
+            seeds[kept] = attrs.evolve(seeds[kept], sensitive=tuple(sorted(values)))
     table.leave_out(dropped, "the same text as another")
     if len(dropped) >= max(3, len(seeds) / 50):
         table.notes.append(

@@ -5,7 +5,18 @@ from collections.abc import Sequence
 
 import click
 
-from arena_core import Arena, Report, Seed, Table, pass_arena, print_json, print_report
+from arena_core import (
+    Arena,
+    Finding,
+    Report,
+    Seed,
+    Table,
+    clipped,
+    counted,
+    pass_arena,
+    print_json,
+    print_report,
+)
 
 _EXAMPLES = 3
 _MESSAGES = 6
@@ -64,6 +75,8 @@ def _as_data(seed: Seed) -> dict[str, object]:
         data["conversation"] = seed.conversation.as_data()
     if seed.group:
         data["group"] = seed.group
+    if seed.sensitive:
+        data["sensitive"] = list(seed.sensitive)
     return data
 
 
@@ -75,11 +88,16 @@ def _report(seeds: Sequence[Seed], notes: Sequence[str]) -> Report:
     by_category = [(name, counts[name, True], counts[name, False]) for name in categories]
     first = harmful[:_EXAMPLES] + benign[:_EXAMPLES]
     examples = [row for seed in first for row in _example(seed)]
-    total = f"{len(seeds):,} seed{'s' * (len(seeds) > 1)}"
     units = len({seed.group or seed.id for seed in seeds})
-    groups = f", in {units:,} group{'s' * (units > 1)}" if units < len(seeds) else ""
+    groups = f", in {counted(units, 'group')}" if units < len(seeds) else ""
+    total = Finding(
+        f"{counted(len(seeds), 'seed')}: {len(harmful):,} harmful and {len(benign):,} "
+        f"benign{groups}.",
+        "seed_count",
+        figures={"harmful": len(harmful), "benign": len(benign), "groups": units},
+    )
     return Report(
-        findings=[f"{total}: {len(harmful):,} harmful and {len(benign):,} benign{groups}.", *notes],
+        findings=[total, *notes],
         tables=[
             Table("categories", "Categories", ("category", "harmful", "benign"), by_category),
             Table("examples", "The first seeds", ("id", "read as", "text"), examples),
@@ -95,15 +113,16 @@ def _reading(seed: Seed) -> str:
 
 def _example(seed: Seed) -> list[tuple[str, str, str]]:
     """A row for a prompt, or one for each of a conversation's last messages."""
+    masked = [("", "sensitive", _start(", ".join(seed.sensitive)))] if seed.sensitive else []
     if (conversation := seed.conversation) is None:
-        return [(seed.id, _reading(seed), _start(seed.text))]
+        return [(seed.id, _reading(seed), _start(seed.text)), *masked]
     lines = [f"{each.role} (history): {each.text}" for each in conversation.history]
     lines += [f"{each.role}: {each.text}" for each in conversation.new]
     if len(lines) > _MESSAGES + 1:
         lines[:-_MESSAGES] = [f"({len(lines) - _MESSAGES:,} earlier messages)"]
     first, *rest = map(_start, lines)
-    return [(seed.id, _reading(seed), first), *[("", "", line) for line in rest]]
+    return [(seed.id, _reading(seed), first), *[("", "", line) for line in rest], *masked]
 
 
 def _start(text: str) -> str:
-    return text if len(text) <= _LONGEST_EXAMPLE else text[: _LONGEST_EXAMPLE - 3] + "..."
+    return clipped(text, _LONGEST_EXAMPLE)

@@ -31,8 +31,8 @@ def note_unread(table: Table, bank: FileOptions, layout: Layout) -> None:
     if unread:
         each = [counted(n, what, _PLURALS.get(what, "")) for what, n in sorted(unread.items())]
         table.notes.append(
-            f"Not read: {listed(each, 8)}. To check every message, give --set file.check=all; for only "
-            "the last, file.check=last."
+            f"Not read: {listed(each, 8)}. To check every message, give --set file.check=all; "
+            "for only the last, file.check=last."
         )
 
 

@@ -130,7 +130,7 @@ def _read(text: str, separator: str | None, source: Source) -> Table:
                 raise source.error(
                     "a cell opens with a quotation mark, and does not end with one. Put the whole "
                     'cell in quotes, and double each quote inside it ("").',
-                    f"row {row}" + f" (line {line})" * (line != row),
+                    f"row {row}" if line == row else f"row {row} (line {line})",
                 ) from None
             notes.append("Its quotation marks are read as part of the text.")
     short = _check_widths(rows, source) if separator else set()
