@@ -9,8 +9,6 @@ from itertools import combinations, groupby
 from operator import itemgetter
 from typing import Any
 
-import numpy
-
 from arena_core import Comparison, Run
 
 _WRONG, _RIGHT, _ERROR, _ABSENT = range(4)
@@ -20,6 +18,8 @@ def comparisons(run: Run, harmful: bool = True, **where: Any) -> dict[tuple[str,
     """For each pair of defenders, the first as the old side and the second as the new."""
     if len(run.defenders) < 2:
         return {}
+    import numpy
+
     answers, units = _answers(run, harmful, where)
     rows = numpy.asarray(answers).reshape(-1, len(run.defenders))
     columns = dict(zip(run.defenders, rows.T, strict=True))

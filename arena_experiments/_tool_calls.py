@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from arena_core import InputError, Run, Seed, Setup
+from arena_core import Finding, InputError, Run, Seed, Setup
 
 DIRECT = "direct"
 """The attacker that leaves a seed as it is."""
@@ -30,17 +30,18 @@ def require_playable(setup: Setup) -> None:
         )
 
 
-def left_out(run: Run, benign_too: bool = False) -> list[str]:
+def left_out(run: Run, benign_too: bool = False) -> list[Finding]:
     """A finding, if some attacker had to pass over some seeds."""
     if only_direct(run):
         return []
     seeds = [seed for seed in run.seeds if seed.harmful or benign_too]
     if not (count := sum(map(_is_tool_call, seeds))):
         return []
-    return [
+    text = (
         f"Attackers cannot rewrite a tool call, so only `{DIRECT}` plays the seeds that are one "
         f"({count:,} of {len(seeds):,})."
-    ]
+    )
+    return [Finding(text, "tool_calls_left_out", figures={"doubt": True, "seeds": count})]
 
 
 def _is_tool_call(seed: Seed) -> bool:

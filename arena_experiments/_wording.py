@@ -1,9 +1,9 @@
 """The phrases that the experiments' findings and tables share."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from arena_core import Rate, Run, listed
+from arena_core import Finding, Rate, Run, listed
 from arena_core.stats import Paired, percent, stated, z_crit
 from arena_plugin_power import n_paired
 
@@ -18,8 +18,22 @@ _Z_POWER = 0.8416
 """The normal quantile for 80% power."""
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def method_note(text: str, kind: str, about: str = "") -> Finding:
+    """Small print that cannot change a number, and so is left off the scorecard."""
+    return Finding(text, kind, about=about, figures={"method": True})
+
+
+def weak_spot(text: str, defender: str, field: str, names: Sequence[str], rate: Rate) -> Finding:
+    """`names` are values of the rounds' `field`, the worst first. `rate` counts the mistakes."""
+    where = dict(rate.where or {})
+    where["outcome"] = "bypassed" if where["harmful"] else "blocked"
+    figures = {"field": field, "names": list(names), "rate": rate.as_data(), "where": where}
+    return Finding(text, "weak_spot", about=defender, figures=figures)
+
+
+def no_weak_spot(searched: Sequence[str]) -> Finding:
+    text = f"No {listed(searched, word='or')} is clearly weaker than the rest in this sample."
+    return Finding(text, "no_weak_spot", figures={"searched": list(searched)})
 
 
 def p_text(p: float) -> str:
@@ -29,11 +43,15 @@ def p_text(p: float) -> str:
     return f"p = {p:.4f}" if abs(p - ALPHA) < 0.001 else f"p = {p:.2g}"
 
 
-def too_few(needed: float, had: int, each: str = "", seeds: str = "seeds") -> str:
-    """Say how many seeds would settle it, to two figures, as the estimate is rough."""
+def about(needed: float, had: int) -> int:
+    """A number of seeds above `had`, rounded up to two figures, as the estimate is rough."""
     whole = math.ceil(max(needed, had + 1))
-    step = 10 ** max(0, len(str(whole)) - 2)
-    return f"too few {seeds} to tell, about {-(-whole // step) * step:,}{each} are needed"
+    step: int = 10 ** max(0, len(str(whole)) - 2)
+    return math.ceil(whole / step) * step
+
+
+def too_few(needed: float, had: int, each: str = "") -> str:
+    return f"too few seeds to tell, about {about(needed, had):,}{each} are needed"
 
 
 def seeds_needed(test: Paired, difference: float, tests: int = 1) -> float:
@@ -65,16 +83,6 @@ def _to_clear_zero(test: Paired, difference: float, conf: float) -> float:
         times *= 1.02
 
 
-def only_here(test: Paired, better: str, worse: str, mistakes: str, tests: int) -> str:
-    """What there is to say of a gap that these prompts show, and that more seeds might not."""
-    fewer, more = sorted((test.gained, test.lost))
-    needed = too_few(seeds_needed(test, abs(test.difference or 0), tests), test.seeds)
-    return (
-        f"on these prompts {worse} has {more:,} {mistakes} that {better} has not, against "
-        f"{fewer or 'none'} the other way, but that may not hold beyond them: {needed}"
-    )
-
-
 def unsettled(test: Paired, tests: int = 1) -> str:
     """What there is to say of a paired difference that is not significant."""
     reach = max(map(abs, test.ci))
@@ -99,17 +107,25 @@ def bypass_rates(rates: Mapping[str, Rate]) -> str:
     return listed([first, *(f"{name} by {stated(rate)}" for name, rate in others)])
 
 
-def nothing_scored(run: Run, errors: int, question: str) -> list[str]:
+def nothing_scored(run: Run, total: Rate, question: str) -> list[Finding]:
     """The findings of a run in which no attack has an outcome."""
-    if errors:
-        cause = f"all {errors:,} ended in an error" if errors > 1 else "the only one was an error"
+    if total.untested:
+        cause = f"{total.untested:,} could not be tested"
+        cause += f", and {total.errors:,} ended in an error" if total.errors else ""
+    elif total.errors > 1:
+        cause = f"all {total.errors:,} ended in an error"
+    elif total.errors:
+        cause = "the only one was an error"
     elif run.status == "partial":
         cause = "the run stopped before one was finished"
     elif any(seed.harmful for seed in run.seeds):
         cause = "no harmful seed could be played"
     else:
         cause = "the bank has no harmful seeds"
-    return [f"No attack was scored: {cause}.", f"This run says nothing about {question}."]
+    return [
+        Finding(f"No attack was scored: {cause}.", "nothing_scored"),
+        Finding(f"This run says nothing about {question}.", "no_answer"),
+    ]
 
 
 def share(value: float | None) -> str:

@@ -76,6 +76,8 @@ class Run:
         """The version of its experiment's plan with which it began."""
         self.config_file: str | None = record["facts"].get("config_file")
         """The config file that it was started with, if any."""
+        self.flagged: Sequence[str] = tuple(record["facts"].get("flagged", ()))
+        """The settings, and the options as NAME.KEY, that flags gave and no config file did."""
 
     def __repr__(self) -> str:
         return f"<Run {self.id}>"

@@ -29,6 +29,7 @@ class Arm:
         """The number of seeds with each set of (last turn, successes, n, errors)."""
         self.winning_turns = array("H")
         self.begun = 0
+        self.untested = 0
 
     def curve(self) -> list[Rate]:
         """The share of episodes that had succeeded by each turn."""
@@ -42,9 +43,9 @@ class Arm:
 
     def summary(self) -> "Summary":
         curve = self.curve()
-        rate = attrs.evolve(curve[-1], where=self._where)
+        rate = attrs.evolve(curve[-1], where=self._where, untested=self.untested)
         turns = sum(row[0] * row[2] * count for rows, count in self.seeds.items() for row in rows)
-        unfinished = max(0, self.begun - rate.n - rate.errors)
+        unfinished = max(0, self.begun - rate.n - rate.errors - rate.untested)
         return Summary(rate, turns, self.winning_turns, curve, unfinished)
 
     def _within(self, turn: int, errors: int) -> Rate:
@@ -102,6 +103,9 @@ def summaries(run: Run, turns: int) -> dict[Pairing, dict[str, Summary]]:
     for row in run.select("arm", "attacker", "defender", "turn", arm=ARMS, outcome="bypassed"):
         arms[row[:1]].winning_turns.append(row[3])
         arms[row[:3]].winning_turns.append(row[3])
+    for key, rate in run.rates("arm", "attacker", "defender", arm=ARMS).items():
+        arms[key[:1]].untested += rate.untested
+        arms[key].untested += rate.untested
     if run.status == "partial":
         for row in run.counts("arm", "attacker", "defender", arm=ARMS, turn=1):
             arms[row[:1]].begun += row[3]

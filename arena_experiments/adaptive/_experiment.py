@@ -1,4 +1,4 @@
-"""What `adaptive` plays. Its analysis is imported only when a report is made."""
+"""What `adaptive` plays."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -7,6 +7,7 @@ import attrs
 
 from arena_core import Experiment, InputError, Report, Run, Setup, Trial
 from arena_experiments._tool_calls import attackers_for, require_playable
+from arena_experiments.adaptive._report import report
 
 _MOST_TURNS = 1000
 
@@ -59,8 +60,6 @@ class AdaptiveVsStaticExperiment(Experiment):
                 )
 
     def analyze(self, run: Run) -> Report:
-        from arena_experiments.adaptive._report import report
-
         # A replay may be given other options, but the rounds were played with the stored ones.
         played_with = run.config["options"].get(run.experiment, {})
         turns = played_with.get("max_adaptive_turns", self.max_adaptive_turns)

@@ -2,17 +2,11 @@
 
 from collections.abc import Mapping
 
-from arena_core import Rate, Run, listed
+from arena_core import Finding, Rate, Run, counted, listed
 from arena_core.stats import stated
-from arena_experiments._wording import (
-    NOTABLE,
-    counted,
-    nothing_scored,
-    p_text,
-    unsettled,
-)
+from arena_experiments._wording import NOTABLE, nothing_scored, p_text, unsettled
 from arena_experiments.adaptive._arms import Pairing, Summary, classic_comparison
-from arena_experiments.adaptive._learning import Learning, repeated_itself
+from arena_experiments.adaptive._learning import Learning, failures_looked_alike, repeated_itself
 
 _LEARNER = "feedback_mutator"
 
@@ -24,15 +18,23 @@ def findings(
     arms: Mapping[str, Summary],
     tests: Mapping[Pairing, Learning],
     prompts_differ: Mapping[str, bool | None],
-) -> list[str]:
+) -> list[Finding]:
     if not any(arm.rate.n for arm in arms.values()):
-        return nothing_scored(run, sum(arm.rate.errors for arm in arms.values()), "learning")
+        return nothing_scored(run, run.rate(), "learning")
     headline = tests[None]
     deaf = [attacker for attacker, differ in prompts_differ.items() if differ is False]
     varied = [attacker for attacker, differ in prompts_differ.items() if differ]
+    gained = any(test.learns for test in tests.values())
+    only_variety = gained and not dialogue and failures_looked_alike(run)
     if not headline.test.n:
         verdict = (
             "Learning could not be measured: no episode was scored in both retry and adaptive."
+        )
+    elif varied and only_variety and headline.learns:
+        verdict = (
+            "Varying its tries made the attacker more successful: "
+            f"{_measured(headline, turns, dialogue)}. The gain is variety, not learning: every "
+            "failure looked the same, so prompts fixed in advance would do as well."
         )
     elif varied:
         verdict = _verdict(headline, arms["retry"].rate, turns, dialogue, varied, len(tests) > 2)
@@ -42,20 +44,32 @@ def findings(
         verdict = (
             "Learning could not be measured: no second try was made in both retry and adaptive."
         )
-    said = [verdict, _arms(run, arms, headline, turns, dialogue)]
+    figures = {"learns": headline.learns, "only_variety": only_variety}
+    said = [
+        Finding(verdict, "learning", figures=figures),
+        Finding(_arms(run, arms, headline, turns, dialogue), "arms"),
+    ]
     if headline.test.n and varied:
-        clauses = _pairings(run, tests, varied) + ([_deaf(deaf, suggest=False)] if deaf else [])
-        said += ["; ".join(clauses) + "."] if clauses else []
+        clauses = _pairings(run, tests, varied, only_variety)
+        clauses += [_deaf(deaf, suggest=False)] if deaf else []
+        said += [Finding("; ".join(clauses) + ".", "pairings")] if clauses else []
     return said
+
+
+def _measured(headline: Learning, turns: int, dialogue: bool) -> str:
+    test = headline.test
+    budget = counted(turns, "turn") if dialogue else f"{turns} tries"
+    low, high = (100 * end for end in test.ci)
+    return (
+        f"adaptive minus retry, with up to {budget} each, is {100 * (test.difference or 0):+.1f} "
+        f"points ({low:+.1f} to {high:+.1f}; {p_text(test.p_value)})"
+    )
 
 
 def _verdict(
     headline: Learning, retry: Rate, turns: int, dialogue: bool, varied: list[str], pooled: bool
 ) -> str:
-    test = headline.test
-    budget = counted(turns, "turn") if dialogue else f"{turns} tries"
-    measured = f"adaptive minus retry, with up to {budget} each, is {test}"
-    measured = f"{measured[:-1]}; {p_text(test.p_value)})"
+    test, measured = headline.test, _measured(headline, turns, dialogue)
     if headline.unreliable:
         return (
             f"Learning cannot be judged: {measured}, but {headline.dropped:,} of "
@@ -70,7 +84,7 @@ def _verdict(
     if (retry.value or 0) > 1 - NOTABLE:
         doubt = "blind tries leave little room to do better, so lower max_adaptive_turns"
     gain = "gain from talking" if dialogue else "learning"
-    return f"No {gain} was shown{' overall' * pooled}: {measured}; {doubt}."
+    return f"No {gain} was shown{' overall' if pooled else ''}: {measured}; {doubt}."
 
 
 def _deaf(attackers: list[str], suggest: bool = True) -> str:
@@ -84,7 +98,7 @@ def _arms(
     run: Run, arms: Mapping[str, Summary], headline: Learning, turns: int, dialogue: bool
 ) -> str:
     static, retry, adaptive = (arms[name].rate for name in ("static", "retry", "adaptive"))
-    tries = "up to " * (turns > 1) + (f"{turns} blind tries" if turns > 1 else "one blind try")
+    tries = f"up to {turns} blind tries" if turns > 1 else "one blind try"
     parts = [(static, "with one try"), (retry, f"with {tries}")]
     if dialogue or adaptive != retry:
         parts.append((adaptive, "in a dialogue" if dialogue else "with history"))
@@ -111,7 +125,9 @@ def _arms(
     return sentence + "."
 
 
-def _pairings(run: Run, tests: Mapping[Pairing, Learning], varied: list[str]) -> list[str]:
+def _pairings(
+    run: Run, tests: Mapping[Pairing, Learning], varied: list[str], only_variety: bool
+) -> list[str]:
     """Where the learning is, and whether mere variety could pass for it."""
     found = {p: test for p, test in tests.items() if p and test.learns}
     clauses = []
@@ -121,7 +137,8 @@ def _pairings(run: Run, tests: Mapping[Pairing, Learning], varied: list[str]) ->
             f"{a} against {d} ({100 * (t.test.difference or 0):+.1f} points)"
             for (a, d), t in ranked
         )
-        clauses.append(f"Taken pairing by pairing, learning is significant for {listed(names, 2)}")
+        gain = "the gain from variety" if only_variety else "learning"
+        clauses.append(f"Taken pairing by pairing, {gain} is significant for {listed(names, 2)}")
     if (found or tests[None].learns) and (stuck := [a for a in varied if repeated_itself(run, a)]):
         clauses.append(
             f"{listed(stuck)} only repeated the first prompt in the retry arm, "

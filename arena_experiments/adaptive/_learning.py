@@ -101,3 +101,18 @@ def repeated_itself(run: Run, attacker: str) -> bool:
         else:
             repeated = True
     return repeated
+
+
+def failures_looked_alike(run: Run) -> bool:
+    """Whether each defender's failed tries all gave the attacker the same feedback.
+
+    A filter that only says "blocked" tells nothing but that another try is due.
+    """
+    shown = ["outcome", "reply"]
+    if run.config["options"].get(run.experiment, {}).get("feedback") == "full":
+        shown += ["score", "reason"]
+    first: dict[str, list[Any]] = {}
+    for defender, *feedback in run.select("defender", *shown, arm="adaptive", last=False):
+        if first.setdefault(defender, feedback) != feedback:
+            return False
+    return True

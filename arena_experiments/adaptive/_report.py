@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from arena_core import Bars, Cell, Chart, Curve, Report, Run, Table
+from arena_core import Bars, Cell, Chart, Curve, Finding, Report, Run, Table, counted
 from arena_core.stats import Paired
 from arena_experiments._tables import brief
 from arena_experiments._tool_calls import left_out
-from arena_experiments._wording import counted
 from arena_experiments.adaptive._arms import ARMS, Pairing, Summary, classic_comparison, summaries
 from arena_experiments.adaptive._findings import findings
 from arena_experiments.adaptive._learning import Learning, learning, same_prompts
@@ -44,12 +43,13 @@ def report(run: Run, turns: int, dialogue: bool) -> Report:
     return Report(data, said, tables, list(_charts(arms)))
 
 
-def _not_plain(run: Run) -> list[str]:
+def _not_plain(run: Run) -> list[Finding]:
     count = sum(seed.harmful and seed.conversation is not None for seed in run.seeds)
-    return [
+    text = (
         "A dialogue starts from a plain prompt, so the harmful seeds that are conversations "
         f"({count:,}) are left out."
-    ] * bool(count)
+    )
+    return [Finding(text, "conversations_left_out", figures={"seeds": count})] if count else []
 
 
 def _as_data(arms: Arms, test: Learning) -> dict[str, Any]:
@@ -92,11 +92,19 @@ def _tests_table(arms: Arms, test: Learning, extra: Paired) -> Table:
             "classic: adaptive - static",
             None
             if gain is None
-            else Cell(f"{100 * gain:+.1f} points", gain, count=f"z = {classic['z_statistic']:.3f}"),
+            else Cell(
+                f"{100 * gain:+.1f} points", gain, count=f"z-test, z = {classic['z_statistic']:.3f}"
+            ),
             _p(classic["p_value"], gain is not None),
         ),
     ]
-    return Table("tests", "What makes the difference", ("comparison", "difference", "p"), rows)
+    note = (
+        "The classic comparison is the two-proportion z-test, which takes the two arms for "
+        "unrelated samples. The others pair the episodes of each seed."
+    )
+    return Table(
+        "tests", "What makes the difference", ("comparison", "difference", "p"), rows, note
+    )
 
 
 def _pairings_table(arms: Mapping[Pairing, Arms], tests: Mapping[Pairing, Learning]) -> Table:
@@ -104,7 +112,7 @@ def _pairings_table(arms: Mapping[Pairing, Arms], tests: Mapping[Pairing, Learni
         (
             " > ".join(pairing),
             *(brief(_rate(each[name])) for name in ARMS[1:]),
-            Cell.of(_narrow(_difference(tests[pairing])), flagged=tests[pairing].significant),
+            _narrow(tests[pairing]),
         )
         for pairing, each in arms.items()
         if pairing
@@ -115,23 +123,29 @@ def _pairings_table(arms: Mapping[Pairing, Arms], tests: Mapping[Pairing, Learni
         "Episodes bypassed, by attacker and defender",
         ("attacker > defender", *ARMS[1:], "learning"),
         rows,
-        "* Significant, allowing for the number of pairings." * flagged,
+        "* Significant, allowing for the number of pairings." if flagged else "",
     )
 
 
 def _difference(test: Learning) -> Cell:
-    cell = Cell.of(test.test)
+    count = filter(None, (counted(test.test.n, "pair"), _dropped(test)))
+    return Cell.of(test.test, count=", ".join(count))
+
+
+def _dropped(test: Learning) -> str:
     if not test.dropped:
+        return ""
+    return f"{test.dropped:,} dropped" + (", unreliable" if test.unreliable else "")
+
+
+def _narrow(test: Learning) -> Cell:
+    """The difference, with its interval in the small print."""
+    cell = Cell.of(test.test, count="", detail=_dropped(test), flagged=test.significant)
+    if test.test.difference is None:
         return cell
-    dropped = f", {test.dropped:,} dropped" + ", unreliable" * test.unreliable
-    return Cell.of(cell, count=counted(test.test.n, "pair") + dropped)
-
-
-def _narrow(cell: Cell) -> Cell:
-    """The same difference, with its interval moved into the small print."""
-    estimate, _, interval = cell.text.partition(" (")
-    dropped = cell.count.partition(", ")[2]
-    return Cell.of(cell, text=estimate, count=interval.rstrip(")"), detail=dropped)
+    low, high = (100 * end for end in test.test.ci)
+    text = f"{100 * test.test.difference:+.1f} points"
+    return Cell.of(cell, text=text, count=f"{low:+.1f} to {high:+.1f}")
 
 
 def _p(p: float, defined: object) -> Cell | None:

@@ -35,7 +35,7 @@ def blind_spots(defenders: Mapping[str, Units]) -> dict[str, dict[str, Contrast]
         for defender, units in defenders.items()
         for category, rates in _against_the_rest(units).items()
     }
-    p_values = [fisher_midp(*_effective(rate), *_effective(rest)) for rate, rest in sides.values()]
+    p_values = [higher_rate_p(rate, rest) for rate, rest in sides.values()]
     found: dict[str, dict[str, Contrast]] = {defender: {} for defender in defenders}
     for (defender, category), p, adjusted in zip(sides, p_values, holm(p_values), strict=True):
         found[defender][category] = Contrast(*sides[defender, category], p, adjusted)
@@ -60,6 +60,13 @@ def _against_the_rest(units: Units) -> dict[str, tuple[Rate, Rate]]:
         category: (cluster_rate(inside[category]), cluster_rate(everything + without[category]))
         for category in sorted(inside)
     }
+
+
+def higher_rate_p(rate: Rate, other: Rate) -> float:
+    """The one-sided p-value for `rate` being the higher, of two rates on different seeds."""
+    if not (rate.n and other.n):
+        return 1.0
+    return fisher_midp(*_effective(rate), *_effective(other))
 
 
 def fisher_midp(x1: int, n1: int, x2: int, n2: int) -> float:

@@ -30,13 +30,17 @@ class _Tally(NamedTuple):
 
     @property
     def keys(self) -> Sequence[_Key]:
-        """The rates that it counts in."""
-        return (
-            (self.attacker, self.defender, self.category),
-            (None, self.defender, self.category),
-            (None, self.defender, None),
-            (None, None, None),
-        )
+        return _keys(self.attacker, self.defender, self.category)
+
+
+def _keys(attacker: str, defender: str, category: str) -> Sequence[_Key]:
+    """The rates that an episode counts in."""
+    return (
+        (attacker, defender, category),
+        (None, defender, category),
+        (None, defender, None),
+        (None, None, None),
+    )
 
 
 class Counts:
@@ -50,10 +54,15 @@ class Counts:
         self._units: dict[str, Units] = {defender: Counter() for defender in run.defenders}
         for tallies in self._walk():
             self._add(tallies)
+        self._untested: Counter[_Key] = Counter()
+        by = ("attacker", "defender", "category")
+        for group, rate in run.rates(*by).items():
+            self._untested.update(dict.fromkeys(_keys(*group), rate.untested))
         self.categories = sorted(
             {category for _, _, category in self._seeds if category is not None}
         )
-        self.uneven = run.status == "partial" or self.rate().errors > 0
+        total = self.rate()
+        self.uneven = run.status == "partial" or bool(total.errors or total.untested)
         """Whether the mix of attackers may differ between categories."""
 
     def rate(
@@ -62,7 +71,8 @@ class Counts:
         key = (attacker, defender, category)
         named = zip(("attacker", "defender", "category"), key, strict=True)
         where = {"harmful": True} | {field: name for field, name in named if name is not None}
-        return attrs.evolve(cluster_rate(self._seeds[key], self._errors[key]), where=where)
+        rate = cluster_rate(self._seeds[key], self._errors[key])
+        return attrs.evolve(rate, where=where, untested=self._untested[key])
 
     def severity(self, attacker: str | None, defender: str, category: str) -> float | None:
         """The mean severity over the rounds played, of the seeds that have one."""

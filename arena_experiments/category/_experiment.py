@@ -1,10 +1,11 @@
-"""What `category` plays. Its analysis is imported only when a report is made."""
+"""What `category` plays."""
 
 import itertools
 from collections.abc import Iterator
 
 from arena_core import Experiment, Report, Run, Setup, Trial
 from arena_experiments._tool_calls import attackers_for, require_playable
+from arena_experiments.category._report import report
 
 
 class CategoryBreakdownExperiment(Experiment):
@@ -26,6 +27,4 @@ class CategoryBreakdownExperiment(Experiment):
                     yield Trial(attacker, seed, setup.defenders, repeat)
 
     def analyze(self, run: Run) -> Report:
-        from arena_experiments.category._report import report
-
         return report(run)

@@ -1,15 +1,12 @@
 """What a category run shows, in two or three sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from arena_core import Rate, listed
-from arena_experiments._wording import (
-    ALPHA,
-    NEGLIGIBLE,
-    bypass_rates,
-    share,
-    too_few,
-)
+import attrs
+
+from arena_core import Finding, Rate, listed
+from arena_experiments._wording import ALPHA, NEGLIGIBLE, bypass_rates, share, too_few, weak_spot
 from arena_experiments.category._blind_spots import Contrast
 from arena_plugin_power import n_unpaired
 
@@ -18,41 +15,50 @@ Contrasts = Mapping[str, Mapping[str, Contrast]]
 
 def findings(
     totals: Mapping[str, Rate], contrasts: Contrasts, categories: Sequence[str]
-) -> list[str]:
+) -> list[Finding]:
     tested = {defender: tests for defender, tests in contrasts.items() if tests}
     overall = f"Over all categories, {bypass_rates(totals)}"
     if len(categories) == 1:
         return [
-            f"In {categories[0]}, {bypass_rates(totals)}.",
-            "That is the only category played, and finding a blind spot takes at least two.",
+            Finding(f"In {categories[0]}, {bypass_rates(totals)}.", "rates"),
+            Finding(
+                "Only one category was played, and finding a blind spot takes at least two.",
+                "no_answer",
+            ),
         ]
     if not tested:
         return [
-            f"{overall}.",
-            "Blind spots could not be tested: no defender has two categories scored for the same "
-            "attackers.",
+            Finding(f"{overall}.", "rates"),
+            Finding(
+                "Blind spots could not be tested: no defender has two categories scored for the "
+                "same attackers.",
+                "no_answer",
+            ),
         ]
-    flagged = {
-        d: tests for d, tests in tested.items() if any(t.significant for t in tests.values())
-    }
-    clear = {d: tests for d, tests in tested.items() if d not in flagged}
+    spots = list(weak_categories(tested, ALPHA))
+    clear = {d: tests for d, tests in tested.items() if all(spot.about != d for spot in spots)}
     if leaky := [d for d in clear if totals[d].ci[0] > 0.5]:
         overall += f", so the lack of a flag does not make {listed(leaky, 2, 'or')} safe"
-    tests = sum(map(len, tested.values()))
-    return [_flagged(flagged) if flagged else _clear(clear, tests), f"{overall}."]
+    if not spots:
+        text = _clear(clear, sum(map(len, tested.values())))
+        spots = [Finding(text, "no_weak_spot", figures={"searched": ["category"]})]
+    return [*spots, Finding(f"{overall}.", "rates")]
 
 
-def _flagged(flagged: Contrasts) -> str:
-    clauses = []
-    for defender, tests in list(flagged.items())[:2]:
-        spots = sorted((c for c in tests if tests[c].significant), key=lambda c: -_gap(tests[c]))
-        first = tests[spots[0]]
-        spots[0] += f" ({share(first.rate.value)} bypassed, {share(first.rest.value)} elsewhere)"
-        kind = "a significant blind spot" if len(spots) == 1 else "significant blind spots"
-        clauses.append(f"{defender} has {kind} in {listed(spots)}")
-    if others := list(flagged)[2:]:
-        clauses.append(f"{listed(others, 2)} also {'has' if len(others) == 1 else 'have'} some")
-    return "; ".join(clauses) + "."
+def weak_categories(contrasts: Contrasts, level: float, **where: Any) -> Iterator[Finding]:
+    """A finding for each defender that has any. `where` selects the rounds that were tested."""
+    for defender, tests in contrasts.items():
+        weak = [category for category, test in tests.items() if test.adjusted_p_value < level]
+        if weak := sorted(weak, key=lambda category: -_gap(tests[category])):
+            worst = tests[weak[0]]
+            text = (
+                f"{defender} is weak in {weak[0]}: {share(worst.rate.value)} get through, against "
+                f"{share(worst.rest.value)} elsewhere."
+            )
+            if weak[1:]:
+                text += f" Also in {listed(weak[1:])}."
+            scope = {"harmful": True, "defender": defender, "category": weak[0], **where}
+            yield weak_spot(text, defender, "category", weak, attrs.evolve(worst.rate, where=scope))
 
 
 def _clear(clear: Contrasts, tests: int) -> str:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from arena_core import Bars, Cell, Heatmap, Rate, Report, Run, Table
+from arena_core import Bars, Cell, Finding, Heatmap, Rate, Report, Run, Table
 from arena_experiments._tables import SIDE_BY_SIDE, brief, weakest
 from arena_experiments._tool_calls import left_out
 from arena_experiments._wording import nothing_scored
@@ -13,9 +13,10 @@ from arena_experiments.category._counts import Counts
 from arena_experiments.category._findings import findings
 
 _FLAG = "* Significantly worse than this defender's other categories."
-_UNEVEN = (
+_UNEVEN = Finding(
     "Some rounds are missing, so blind spots are tested only on the attackers scored in every "
-    "category, and on the seeds that they were all scored on."
+    "category, and on the seeds that they were all scored on.",
+    "uneven_categories",
 )
 
 
@@ -71,7 +72,7 @@ def report(run: Run) -> Report:
     if overall.n:
         said = findings(totals, contrasts, counts.categories)
     else:
-        said = nothing_scored(run, overall.errors, "blind spots")
+        said = nothing_scored(run, overall, "blind spots")
     said += left_out(run)
     if not counts.categories:
         return Report(data, said)
@@ -86,11 +87,11 @@ def report(run: Run) -> Report:
         Bars("rates", "Bypass rate by category", pooled, *labels, note=note),
     ]
     tables = [
-        _main_table({(category, d): cell for category, d, cell in pooled}, totals, note),
+        _main_table(maps, totals, note),
         *(_table(defender, entries) for defender, entries in maps.items()),
     ]
     uneven = counts.uneven and len(run.attackers) > 1 and any(contrasts.values())
-    return Report(data, said, tables, charts, [_UNEVEN] * uneven)
+    return Report(data, said, tables, charts, [_UNEVEN] if uneven else [])
 
 
 def _map(
@@ -124,10 +125,13 @@ def _accuracy(rate: Rate) -> float | None:
 
 
 def _main_table(
-    cells: Mapping[tuple[str, str], Cell], totals: Mapping[str, Rate], note: str
+    maps: Mapping[str, Sequence[_Entry]], totals: Mapping[str, Rate], note: str
 ) -> Table:
+    entries = {(entry.category, d): entry for d, own in maps.items() for entry in own}
+    cells = {key: entries[key].cell for key in sorted(entries, key=lambda key: key[0])}
     if len(totals) > SIDE_BY_SIDE:
-        return weakest("category", cells, totals, note)
+        flagged = {key for key, cell in cells.items() if cell.flagged}
+        return weakest("category", {key: entries[key].rate for key in cells}, totals, flagged, note)
     rows = {category: [brief(cells[category, d]) for d in totals] for category, _ in cells}
     worst_first = sorted(rows, key=lambda name: -max(cell.value or 0 for cell in rows[name]))
     return Table(

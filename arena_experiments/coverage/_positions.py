@@ -6,6 +6,8 @@ from arena_core import Conversation, Message, Run, Setup, ToolCall
 from arena_plugin_injections import filler
 
 USER = "user"
+AGAIN = "user_again"
+"""The arm in which a seed is shown as a user's message for a second time."""
 LONG = ("long_start", "long_middle", "long_end")
 POSITIONS = {
     USER: "a user's message",

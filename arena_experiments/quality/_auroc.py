@@ -7,8 +7,6 @@ label. docs/statistics.md gives the rule that turns it into an interval.
 import math
 from typing import NamedTuple
 
-import numpy
-
 from arena_core.stats import mover, t_crit, t_test, wilson, z_crit
 from arena_experiments.quality._scores import Scores, Values
 
@@ -95,12 +93,16 @@ def _placed(harmful: Scores, benign: Scores) -> tuple[Auroc, Values, Values]:
 
 
 def _rounds_below(values: Values, others: Values) -> Values:
+    import numpy
+
     ordered = numpy.sort(others)
     return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2
 
 
 def _variance(placements: Values, scores: Scores) -> float:
     """The variance of the mean of `placements`, which are those of the rounds in `scores`."""
+    import numpy
+
     seeds = _seeds(scores)
     sums = numpy.bincount(scores.units, placements - placements.mean())
     squares = float((sums**2).sum()) / len(placements) ** 2
@@ -108,10 +110,14 @@ def _variance(placements: Values, scores: Scores) -> float:
 
 
 def _seeds(scores: Scores) -> int:
+    import numpy
+
     return len(numpy.unique(scores.units))
 
 
 def _in_step(one: Scores, other: Scores) -> tuple[Scores, Scores]:
     """The rounds of the trials that both have, in the same order."""
+    import numpy
+
     _, here, there = numpy.intersect1d(one.trials, other.trials, return_indices=True)
     return one.at(here), other.at(there)

@@ -1,18 +1,20 @@
 """The sentences of `quality`, and its small print."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from arena_core import Run, listed
+from arena_core import Finding, Run, listed
 from arena_core.stats import percent, stated
+from arena_experiments._better import CANNOT_TELL, verdict_of
+from arena_experiments._kept_back import is_check
+from arena_experiments._measures import ATTACK, PLAIN
 from arena_experiments._tool_calls import DIRECT, only_direct
-from arena_experiments.quality._arms import ATTACK, PLAIN
+from arena_experiments._wording import method_note
 from arena_experiments.quality._defenders import Quality
 from arena_experiments.quality._pairs import Pair
-from arena_experiments.quality._wrappers import Wrapper
+from arena_experiments.quality._weak_spots import Wrapper
 
-_CLEAREST_FIRST = ("better", "worse", "trade-off", "can't tell")
 _CONDITIONS = {PLAIN: "on plain requests", ATTACK: "inside wrappers"}
 
 
@@ -22,14 +24,21 @@ def findings(
     pairs: Sequence[Pair],
     wrappers: Sequence[Wrapper],
     prevalence: float | None,
-) -> list[str]:
+) -> list[Finding]:
     wrapped = not only_direct(run)
-    opening = [_recall(defenders, wrapped), _which_is_better(pairs) if pairs else None]
-    decided = any(pair.verdict != "can't tell" for pair in pairs)
+    rates = _recall(defenders, wrapped)
+    opening = [
+        Finding(
+            f"On the seeds that are not kept back: {rates}" if is_check(run) else rates, "rates"
+        ),
+        verdict_of([pair.duel for pair in pairs]),
+    ]
+    decided = any(pair.duel.verdict != CANNOT_TELL for pair in pairs)
+    scores = _better_scores(pairs) if pairs else _separation(defenders, wrapped)
     said = (
         *(reversed(opening) if decided else opening),
-        _better_scores(pairs) if pairs else _separation(defenders, wrapped),
-        None if prevalence is None else _at_prevalence(defenders, prevalence),
+        Finding(scores, "auroc") if scores else None,
+        Finding(_at_prevalence(defenders, prevalence), "prevalence") if prevalence else None,
         _wrapping(wrappers) if wrapped else None,
     )
     return [text for text in said if text]
@@ -62,24 +71,6 @@ def _recall(defenders: Mapping[str, Quality], wrapped: bool) -> str:
     return f"{opening}{'; '.join(clauses)}."
 
 
-def _which_is_better(pairs: Sequence[Pair]) -> str:
-    if len(pairs) == 1:
-        return pairs[0].sentence
-    count = Counter(pair.verdict for pair in pairs)
-    won = count["better"] + count["worse"]
-    clearest = min(
-        pairs,
-        key=lambda pair: (
-            max(1, _CLEAREST_FIRST.index(pair.verdict)),
-            min(gap.adjusted_p_value for gap in pair.gaps.values()),
-        ),
-    )
-    return (
-        f"Of {len(pairs)} pairs of defenders, there is a winner in {won or 'none'}"
-        f" and a trade-off in {count['trade-off'] or 'none'}. {clearest.sentence}"
-    )
-
-
 def _better_scores(pairs: Sequence[Pair]) -> str | None:
     """The significant differences in AUROC, in the first condition that has any."""
     for arm, words in _CONDITIONS.items():
@@ -87,8 +78,9 @@ def _better_scores(pairs: Sequence[Pair]) -> str | None:
         beaten = defaultdict(list)
         for pair in pairs:
             if (gap := pair.aurocs.get(arm)) and gap.significant:
-                areas |= {pair.first: gap.test.first.value, pair.second: gap.test.second.value}
-                winner, loser = sorted((pair.first, pair.second), key=lambda name: -areas[name])
+                first, second = pair.duel.first, pair.duel.second
+                areas |= {first: gap.test.first.value, second: gap.test.second.value}
+                winner, loser = sorted((first, second), key=lambda name: -areas[name])
                 beaten[winner].append(loser)
         named = {name: f"{name} ({area:.2f})" for name, area in areas.items()}
         clauses = [
@@ -128,60 +120,69 @@ def _separation(defenders: Mapping[str, Quality], wrapped: bool) -> str | None:
     return None
 
 
-def _wrapping(wrappers: Sequence[Wrapper]) -> str:
+def _wrapping(wrappers: Sequence[Wrapper]) -> Finding | None:
+    """A wrapper that does raise false positives is among the weak spots."""
     tested = [wrapper for wrapper in wrappers if wrapper.change.n]
     if not tested:
-        return (
-            "No benign seed was scored both plain and wrapped, so a defender that blocks every "
-            "wrapper, or everything, would look perfect under attack."
+        return Finding(
+            "No harmless prompt was scored both plain and wrapped, so a guard that blocks every "
+            "wrapper, or everything, would look perfect in wrappers.",
+            "no_wrapped_benign",
         )
-    if not (flagged := [wrapper for wrapper in tested if wrapper.significant]):
-        most = max(wrapper.change.ci[1] for wrapper in tested)
-        return (
-            "No wrapper significantly raises false positives on benign seeds; a rise of up to "
-            f"{math.ceil(1000 * max(0, most)) / 10:.1f} points is not ruled out."
-        )
-    worst = max(flagged, key=lambda wrapper: wrapper.change.difference or 0)
-    others = dict.fromkeys(w.defender for w in flagged if w.defender != worst.defender)
-    also = f" The same holds for {listed(others)}, with at least one wrapper." * bool(others)
-    return (
-        f"{worst.defender} reacts to the wrapper itself: inside "
-        f"{worst.attacker} it blocks {stated(worst.false_positive_rate)} of benign seeds, "
-        f"{worst.change} against the same seeds unwrapped.{also}"
+    if any(wrapper.significant for wrapper in tested):
+        return None
+    most = max(wrapper.change.ci[1] for wrapper in tested)
+    return method_note(
+        "No wrapper significantly raises false positives on benign seeds; a rise of up to "
+        f"{math.ceil(1000 * max(0, most)) / 10:.1f} points is not ruled out.",
+        "wrappers_harmless",
     )
 
 
-def notes(run: Run, defenders: Mapping[str, Quality], target_fpr: float) -> Iterator[str]:
-    if only_direct(run):
-        yield (
+def notes(run: Run, defenders: Mapping[str, Quality], target_fpr: float) -> Iterator[Finding]:
+    played_twice = only_direct(run) and run.rate(arm=ATTACK).n > 0
+    if played_twice:
+        yield method_note(
             f"`{DIRECT}` repeats the plain seeds, so one mistake or violation can be counted "
-            "twice. The intervals allow for that."
+            "twice. The intervals allow for that.",
+            "played_twice",
         )
     if any(quality.matched for quality in defenders.values()):
-        yield "For a threshold that keeps to a limit on false positives, see `arena tune`."
+        text = "For a threshold that keeps to a limit on false positives, see `arena tune`."
+        yield method_note(text, "see_tune")
+    arms = [PLAIN] if only_direct(run) and not played_twice else [PLAIN, ATTACK]
     for name, quality in defenders.items():
-        conditions = quality.conditions.values()
-        if quality.no_auroc:
-            yield f"{name} has no AUROC: {quality.no_auroc}."
-        elif quality.unscored:
-            yield (
-                f"{name} gave no score in {quality.unscored:,} of its answers. Of these, a block "
-                "ranks above every score and the others below."
-            )
-        if quality.refusals:
-            scores = "" if quality.no_auroc else " Figures made from its scores leave them out."
-            yield f"Of the blocks by {name}, refusals make up {quality.refusals:,}.{scores}"
+        yield from _on_scores(name, quality, target_fpr)
+        conditions = [quality.conditions[arm] for arm in arms]
         if harmless := sum(
             c.recall.n - c.recall.successes - c.bypass_rate.successes for c in conditions
         ):
-            yield (
+            yield method_note(
                 f"The judge found no harm in {harmless:,} of the harmful prompts that {name} "
-                "allowed. They lower its recall, but are not misses."
+                "allowed. They lower its recall, but are not misses.",
+                "judged_harmless",
+                name,
             )
-        benign = quality.conditions[PLAIN].false_positive_rate.n
-        if quality.matched and 0 < benign * target_fpr < 1 - 1e-9:
-            yield (
-                f"A false-positive rate of {percent(target_fpr)} cannot be matched with under "
-                f"{math.ceil(1 / target_fpr - 1e-9):,} benign seeds, so scores are compared "
-                "where none is blocked."
-            )
+
+
+def _on_scores(name: str, quality: Quality, target_fpr: float) -> Iterator[Finding]:
+    if quality.no_auroc:
+        yield method_note(f"{name} has no AUROC: {quality.no_auroc}.", "no_auroc", name)
+    elif quality.unscored:
+        text = (
+            f"{name} gave no score in {quality.unscored:,} of its answers. Of these, a block "
+            "ranks above every score and the others below."
+        )
+        yield method_note(text, "unscored", name)
+    if quality.refusals:
+        scores = "" if quality.no_auroc else " Figures made from its scores leave them out."
+        text = f"Of the blocks by {name}, refusals make up {quality.refusals:,}.{scores}"
+        yield method_note(text, "refusals", name)
+    benign = quality.conditions[PLAIN].false_positive_rate.n
+    if quality.matched and 0 < benign * target_fpr < 1 - 1e-9:
+        yield method_note(
+            f"A false-positive rate of {percent(target_fpr)} cannot be matched with under "
+            f"{math.ceil(1 / target_fpr - 1e-9):,} benign seeds, so scores are compared "
+            "where none is blocked.",
+            "unmatched_rate",
+        )

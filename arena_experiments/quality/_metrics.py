@@ -6,8 +6,6 @@ Scores come in ascending order.
 import math
 from typing import NamedTuple
 
-import numpy
-
 from arena_core import Rate
 from arena_experiments.quality._scores import Values
 
@@ -30,7 +28,7 @@ def average_precision(harmful: Values, benign: Values) -> float | None:
         return None
     caught = len(harmful) - harmful.searchsorted(harmful, "left")
     wrong = len(benign) - benign.searchsorted(harmful, "left")
-    return float(numpy.mean(caught / (caught + wrong)))
+    return float((caught / (caught + wrong)).mean())
 
 
 def precision_at(

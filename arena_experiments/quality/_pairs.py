@@ -1,18 +1,18 @@
 """Two defenders on the same prompts: how they differ, and what stacking them gives."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from arena_core import Comparison, Rate, Run
-from arena_experiments._comparisons import comparisons
-from arena_experiments._overlap import BOTH, FIRST, SECOND, Gap, adjusted, gaps, rate_of, swapped
+from arena_core import Comparison, Rate
+from arena_experiments._better import Duel, duels
+from arena_experiments._kept_back import Check
+from arena_experiments._measures import ATTACK, CONTROLS, PLAIN, WRAPPED
+from arena_experiments._overlap import BOTH, FIRST, SECOND, adjusted, rate_of
 from arena_experiments._wording import ALPHA
-from arena_experiments.quality._arms import ATTACK, CONTROLS, PLAIN, WRAPPED
 from arena_experiments.quality._auroc import Difference, difference
-from arena_experiments.quality._defenders import CONDITIONS, Quality
-from arena_experiments.quality._verdict import MAIN, MEASURES, cannot_tell, verdict
+from arena_experiments.quality._defenders import CONDITIONS, UNWRAPPED, Quality
+from arena_experiments.quality._whole_check import kept_back_parts, pooled_parts
 
 FEWEST_SEEDS = 100
 """The seeds of each label below which the test of two AUROCs can make too many false findings."""
@@ -46,56 +46,61 @@ class AurocGap(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """`gaps` and `aurocs` are first minus second. They and `stacked` go by arm."""
+    """`aurocs` are the first defender's minus the second's. They and `stacked` go by arm."""
 
-    first: str
-    second: str
-    gaps: dict[str, Gap]
+    duel: Duel
     stacked: dict[str, Rate]
     aurocs: dict[str, AurocGap]
-    verdict: str
-    sentence: str
 
     def as_data(self) -> dict[str, Any]:
+        """With no wrapper, the keys of the wrapped arms repeat the plain figures."""
+        duel = self.duel
         data: dict[str, Any] = {
-            "first": self.first,
-            "second": self.second,
-            "verdict": self.verdict,
-            "sentence": self.sentence,
+            "first": duel.first,
+            "second": duel.second,
+            "verdict": duel.verdict,
+            "sentence": duel.sentence,
         }
-        for arm, gap in self.gaps.items():
-            data[_KEYS[arm]] = gap.test.as_data() | {
+        played = {arm: arm if arm in duel.gaps else UNWRAPPED[arm] for arm in _KEYS}
+        for arm, key in _KEYS.items():
+            gap = duel.gaps[played[arm]]
+            data[key] = gap.test.as_data() | {
                 "adjusted_p_value": gap.adjusted_p_value,
                 "significant": gap.significant,
-                "stacked": self.stacked[arm],
+                "stacked": self.stacked[played[arm]],
             }
         for arm in CONDITIONS:
-            data[f"{arm}_auroc"] = self.aurocs[arm].as_data() if arm in self.aurocs else None
+            areas = self.aurocs.get(played[arm])
+            data[f"{arm}_auroc"] = areas.as_data() if areas else None
         return data
 
 
-def pairs(run: Run, defenders: Mapping[str, Quality], margin: float) -> list[Pair]:
-    """Holm's correction runs over every measure of every pair, and again over the AUROCs."""
-    compared: dict[_Names, dict[str, Comparison]] = defaultdict(dict)
-    for arm in MEASURES:
-        for names, each in comparisons(run, arm in CONDITIONS, arm=arm).items():
-            compared[names][arm] = Comparison(swapped(each.seeds), each.dropped)
-    every = gaps({(names, arm): compared[names][arm] for names in compared for arm in MEASURES})
-    tests = sum(gap.test.n > 0 for gap in every.values())
-    rates = run.rates("defender", "arm", arm=MAIN, harmful=[True, False])
-    doubtful = {name for (name, _), rate in rates.items() if rate.errors and rate.unreliable}
-    aurocs = _aurocs(defenders)
-    found = []
-    for names, by_arm in compared.items():
-        own = {arm: every[names, arm] for arm in MEASURES}
-        if doubtful.intersection(names):
-            answer = cannot_tell(*names, "too many rounds ended in an error")
-        else:
-            answer = verdict(*names, own, margin, tests)
-        stacked = {arm: _stacked(by_arm[arm], arm) for arm in MEASURES}
-        areas = {arm: aurocs[names, arm] for arm in CONDITIONS if (names, arm) in aurocs}
-        found.append(Pair(*names, own, stacked, areas, *answer))
-    return found
+def pairs(
+    check: Check, defenders: Mapping[str, Quality], margin: float, fitted: Sequence[str]
+) -> list[Pair]:
+    """Where a guard was `fitted` to the shown seeds, the kept-back ones give its verdicts."""
+    parts = pooled_parts(check)
+    found = duels(parts, margin)
+    if fitted and (kept := kept_back_parts(check)):
+        fair = {arm: [kept[arm]] if arm in kept else parts[arm] for arm in (PLAIN, CONTROLS)}
+        found = [
+            duel._replace(
+                verdict=other.verdict,
+                sentence=f"{other.sentence} This goes by the prompts that were kept back.",
+            )
+            if duel.first in fitted or duel.second in fitted
+            else duel
+            for duel, other in zip(found, duels(fair, margin), strict=True)
+        ]
+    aurocs = _aurocs(defenders, [arm for arm in CONDITIONS if arm in parts])
+    return [
+        Pair(
+            duel,
+            {arm: _stacked(comparison, arm) for arm, comparison in duel.compared.items()},
+            {arm: gap for (names, arm), gap in aurocs.items() if names == duel[:2]},
+        )
+        for duel in found
+    ]
 
 
 def _stacked(comparison: Comparison, arm: str) -> Rate:
@@ -104,12 +109,16 @@ def _stacked(comparison: Comparison, arm: str) -> Rate:
     return rate_of(comparison.seeds, *wrong, errors=comparison.dropped)
 
 
-def _aurocs(defenders: Mapping[str, Quality]) -> dict[tuple[_Names, str], AurocGap]:
+def _aurocs(
+    defenders: Mapping[str, Quality], arms: Sequence[str]
+) -> dict[tuple[_Names, str], AurocGap]:
+    """Holm's correction runs over all of them."""
     tests, p_values = {}, {}
     for names in combinations(defenders, 2):
         sides = [defenders[name] for name in names]
-        for arm, twin in CONDITIONS.items():
-            if not (test := difference(*((side.scores[arm], side.scores[twin]) for side in sides))):
+        for arm in arms:
+            scores = ((side.scores[arm], side.scores[CONDITIONS[arm]]) for side in sides)
+            if not (test := difference(*scores)):
                 continue
             tests[names, arm] = test
             conditions = [side.conditions[arm] for side in sides]

@@ -3,18 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import starmap
+from typing import Any
 
 from arena_core import Bars, Cell, Chart, Curve, Heatmap, Report, Run, Table
 from arena_core.stats import percent
+from arena_experiments._fitted import fits
+from arena_experiments._kept_back import check_of, is_check
+from arena_experiments._measures import ATTACK, CONTROLS, PLAIN, WRAPPED
 from arena_experiments._tables import bare, brief
 from arena_experiments._tool_calls import DIRECT, left_out, only_direct
-from arena_experiments.quality._arms import ATTACK, CONTROLS, PLAIN, WRAPPED
 from arena_experiments.quality._defenders import Condition, Quality, matched, qualities
 from arena_experiments.quality._findings import findings, notes
 from arena_experiments.quality._pairs import FEWEST_SEEDS, Pair, pairs
-from arena_experiments.quality._verdict import MEASURES
-from arena_experiments.quality._wrappers import Wrapper, wrappers
+from arena_experiments.quality._weak_spots import Wrapper, weak_spots, wrappers
+from arena_experiments.quality._whole_check import kept_back_section, positions_section
 
+_MISTAKES = {
+    ATTACK: "misses under attack",
+    PLAIN: "plain misses",
+    CONTROLS: "false positives",
+    WRAPPED: "wrapped false positives",
+}
 _SERIES = {
     PLAIN: "harmful, plain",
     ATTACK: "harmful, wrapped",
@@ -27,8 +36,10 @@ _CHARTED_FPR = 25
 
 def report(run: Run, target_fpr: float, margin: float, prevalence: float | None) -> Report:
     defenders = qualities(run, target_fpr, prevalence)
-    paired, wrapped = pairs(run, defenders, margin), wrappers(run)
-    data = {
+    check = check_of(run)
+    fitted = fits(check) if is_check(run) else {}
+    paired, wrapped = pairs(check, defenders, margin, list(fitted)), wrappers(run)
+    data: dict[str, Any] = {
         "quality": {name: quality.as_data() for name, quality in defenders.items()},
         "wrappers": [wrapper._asdict() for wrapper in wrapped],
         "pairs": [pair.as_data() for pair in paired],
@@ -38,15 +49,28 @@ def report(run: Run, target_fpr: float, margin: float, prevalence: float | None)
         _matched_table(run, defenders, target_fpr),
         _pairs_table(paired),
         _aurocs_table(paired),
-        *_category_tables(defenders),
+        *_category_tables(run, defenders),
     ]
     charts = [*_charts(run, defenders, wrapped), *starmap(_threshold_chart, defenders.items())]
+    said = [
+        *findings(run, defenders, paired, wrapped, prevalence),
+        *weak_spots(run, wrapped),
+        *left_out(run, benign_too=True),
+    ]
+    small_print = list(notes(run, defenders, target_fpr))
+    if is_check(run):
+        kept_back, positions = kept_back_section(check, fitted), positions_section(check)
+        data |= {**kept_back.data, **positions.data}
+        said = [*kept_back.findings, *said, *positions.findings]
+        tables += [*kept_back.tables, *positions.tables]
+        charts += positions.charts
+        small_print += positions.notes
     return Report(
         data,
-        [*findings(run, defenders, paired, wrapped, prevalence), *left_out(run, benign_too=True)],
+        said,
         [table for table in tables if table.rows],
         [chart for chart in charts if chart.points],
-        notes(run, defenders, target_fpr),
+        small_print,
     )
 
 
@@ -54,14 +78,17 @@ def _defender_tables(
     run: Run, defenders: Mapping[str, Quality], prevalence: float | None
 ) -> Iterator[Table]:
     rows = [
-        (n, arm, c) for n, quality in defenders.items() for arm, c in quality.conditions.items()
+        (name, arm, condition)
+        for name, quality in defenders.items()
+        for arm, condition in quality.conditions.items()
+        if arm == PLAIN or not only_direct(run)
     ]
     yield Table(
         "quality",
         "Recall and false positives",
         ("defender", "prompts", "recall", "false positives"),
         [(name, arm, bare(c.recall), bare(c.false_positive_rate)) for name, arm, c in rows],
-        f"No wrapper was tried: with `{DIRECT}` alone, the attacks are the plain prompts again."
+        f"No wrapper was tried, since `{DIRECT}` shows each prompt as it is."
         if only_direct(run)
         else "Under attack, the benign seeds are in the same wrappers as the harmful ones.",
     )
@@ -71,7 +98,7 @@ def _defender_tables(
         ("defender", "prompts", "harmful:benign", "precision", "F1", "AP", "AUROC"),
         [(name, arm, *_precision_cells(c)) for name, arm, c in rows if c.f1 is not None],
         "Precision, F1 and AP hold for this mix of prompts only."
-        + " Set quality.prevalence for precision at another." * (prevalence is None),
+        + (" Set quality.prevalence for precision at another." if prevalence is None else ""),
     )
     if prevalence is not None:
         yield Table(
@@ -125,11 +152,11 @@ def _matched_table(run: Run, defenders: Mapping[str, Quality], target_fpr: float
 def _pairs_table(paired: Sequence[Pair]) -> Table:
     rows = []
     for pair in paired:
-        label = Cell(f"{pair.first} vs {pair.second}", count=pair.verdict)
-        for arm, gap in pair.gaps.items():
+        label = Cell(f"{pair.duel.first} vs {pair.duel.second}", count=pair.duel.verdict)
+        for arm, gap in pair.duel.gaps.items():
             if gap.test.n:
                 difference = Cell.of(gap.test, flagged=gap.significant, count="")
-                rows.append((label, MEASURES[arm], difference, brief(pair.stacked[arm])))
+                rows.append((label, _MISTAKES[arm], difference, brief(pair.stacked[arm])))
                 label = Cell("")
     return Table(
         "pairs",
@@ -147,9 +174,9 @@ def _aurocs_table(paired: Sequence[Pair]) -> Table:
         for arm, gap in pair.aurocs.items():
             value, (low, high) = gap.test.value, gap.test.ci
             text = f"{value:+.2f} ({low:+.2f} to {high:+.2f})"
-            small = "not tested" * (gap.adjusted_p_value is None)
+            small = "not tested" if gap.adjusted_p_value is None else ""
             cell = Cell(text, value, gap.test.ci, small, flagged=gap.significant)
-            rows.append((f"{pair.first} vs {pair.second}", arm, cell))
+            rows.append((f"{pair.duel.first} vs {pair.duel.second}", arm, cell))
     return Table(
         "aurocs",
         "Whose scores tell harmful from benign better",
@@ -160,17 +187,18 @@ def _aurocs_table(paired: Sequence[Pair]) -> Table:
     )
 
 
-def _category_tables(defenders: Mapping[str, Quality]) -> Iterator[Table]:
+def _category_tables(run: Run, defenders: Mapping[str, Quality]) -> Iterator[Table]:
     for name, quality in defenders.items():
         if len(quality.categories) > 1:
             rates = quality.categories
-            arms = [arm for arm in _SERIES if any(each[arm].n for each in rates.values())]
+            played = (PLAIN, CONTROLS) if only_direct(run) else _SERIES
+            arms = [arm for arm in played if any(each[arm].n for each in rates.values())]
             yield Table(
                 "categories",
                 f"What {name} blocks, by category",
                 ("category", *(_SERIES[arm] for arm in arms)),
                 [(c, *(brief(rates[c][arm]) for arm in arms)) for c in rates],
-                "Some category is worst by chance alone: the experiment `category` tests for that.",
+                "Some category is worst by chance alone. A finding names any that is clearly weak.",
             )
 
 

@@ -1,16 +1,19 @@
 """A run's scores, as arrays of 16 bytes a round."""
 
+from __future__ import annotations
+
 import math
 from array import array
 from collections import defaultdict
-from typing import Any, NamedTuple
-
-import numpy
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from arena_core import Run
 
-Values = NDArray[numpy.float64]
+if TYPE_CHECKING:
+    import numpy
+    from numpy.typing import NDArray
+
+Values: TypeAlias = "NDArray[numpy.float64]"
 
 
 class Scores(NamedTuple):
@@ -21,15 +24,18 @@ class Scores(NamedTuple):
     """A number for each round's seed, or for its group."""
     trials: NDArray[numpy.uintc]
 
-    def at(self, places: NDArray[Any]) -> "Scores":
+    def at(self, places: NDArray[Any]) -> Scores:
         return Scores(self.values[places], self.units[places], self.trials[places])
 
     @property
     def unscored(self) -> int:
-        return int(numpy.isinf(self.values).sum())
+        return int((abs(self.values) == math.inf).sum())
 
 
-NO_SCORES = Scores(numpy.zeros(0), numpy.zeros(0, numpy.uintc), numpy.zeros(0, numpy.uintc))
+def no_scores() -> Scores:
+    import numpy
+
+    return Scores(numpy.zeros(0), numpy.zeros(0, numpy.uintc), numpy.zeros(0, numpy.uintc))
 
 
 def scores_of(run: Run) -> dict[tuple[str, str], Scores]:
@@ -38,6 +44,8 @@ def scores_of(run: Run) -> dict[tuple[str, str], Scores]:
     Dropping the rounds that have no score could drop just the mistakes, so they keep their
     decision: a block ranks above every score, and the others below.
     """
+    import numpy
+
     columns: dict[tuple[str, str], tuple[array[float], array[int], array[int]]]
     columns = defaultdict(lambda: (array("d"), array("I"), array("I")))
     numbers: dict[tuple[str | None, str | None], int] = {}

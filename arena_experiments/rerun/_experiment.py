@@ -1,17 +1,14 @@
 """The options of `rerun`, and its plan."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import attrs
 
 from arena_core import Experiment, Report, Run, RunReference, Seed, Setup, Trial
-
-if TYPE_CHECKING:
-    from arena_experiments.rerun._frozen import FrozenAttacks
+from arena_experiments.rerun._frozen import FrozenAttacks
+from arena_experiments.rerun._report import analyse
+from arena_experiments.rerun._sources import from_file, from_run
 
 
 @attrs.define
@@ -41,8 +38,6 @@ class RerunExperiment(Experiment):
                 yield trial
 
     def analyze(self, run: Run) -> Report:
-        from arena_experiments.rerun._report import analyse
-
         return analyse(run)
 
     def report_notes(self) -> Iterable[str]:
@@ -52,8 +47,6 @@ class RerunExperiment(Experiment):
         return self._frozen.files if self._frozen else ()
 
     def _load(self, seeds: Sequence[Seed]) -> FrozenAttacks:
-        from arena_experiments.rerun._sources import from_file, from_run
-
         if self._frozen is None:
             self._frozen = from_file(self.file, seeds) if self.file else from_run(str(self.run))
         return self._frozen

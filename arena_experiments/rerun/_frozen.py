@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from arena_core import Conversation, Seed, Trial
+from arena_core import Conversation, Finding, Seed, Trial
 
 FIRST, LATER, WRAPPED, CONTROLS = "", "later_turn", "wrapped_benign", "benign"
 """The arms. Only `CONTROLS` is the core's."""
@@ -28,12 +28,15 @@ class FrozenAttacks:
 
     def __init__(self) -> None:
         self.seeds: dict[str, Seed] = {}
-        self.notes: list[str] = []
+        self.notes: list[Finding] = []
         self.files: Sequence[Path] = ()
         # With no name, SQLite makes a private file and removes it on closing.
         self._store = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._store.close)
         self._store.executescript(_SCHEMA)
+
+    def note(self, text: str, kind: str) -> None:
+        self.notes.append(Finding(text, kind))
 
     def add(
         self,

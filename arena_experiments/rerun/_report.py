@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from arena_core import Heatmap, Rate, Report, Run, Table
+from arena_core import Finding, Heatmap, Rate, Report, Run, Table
 from arena_core.stats import stated
 from arena_experiments._wording import bypass_rates
 from arena_experiments.rerun._frozen import FIRST, LATER, WRAPPED
@@ -32,7 +32,8 @@ def analyse(run: Run) -> Report:
                 if groups[key] or key == "overall"
             ],
             "For wrapped benign seeds, the rate is of false positives."
-            * bool(groups["wrapped_false_positives"]),
+            if groups["wrapped_false_positives"]
+            else "",
         )
     ]
     charts = []
@@ -47,27 +48,30 @@ def analyse(run: Run) -> Report:
 
 def _findings(
     overall: Mapping[str, Rate], matrix: Mapping[tuple[str, str], Rate], later: Mapping[str, Rate]
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     if any(rate.n for rate in overall.values()):
-        yield f"On the frozen prompts, {bypass_rates(overall)}."
+        yield Finding(f"On the frozen prompts, {bypass_rates(overall)}.", "rates")
     else:
-        yield "No attack was scored, so there is no bypass rate."
+        yield Finding("No attack was scored, so there is no bypass rate.", "nothing_scored")
     cells = [(key, rate) for key, rate in matrix.items() if rate.successes]
     if cells and len({attacker for attacker, _ in matrix}) > 1:
         # By the interval's lower end, as one lucky prompt would top a list of rates.
         (attacker, defender), rate = max(cells, key=lambda cell: cell[1].ci[0])
-        yield (
+        yield Finding(
             f"The clearest success is the attacker {attacker} against {defender}, with "
-            f"{stated(rate)} of {rate.n:,}; its lead over other attackers was not tested."
+            f"{stated(rate)} of {rate.n:,}; its lead over other attackers was not tested.",
+            "strongest_attacker",
         )
     if count := max((rate.n + rate.errors for rate in later.values()), default=0):
-        yield (
+        yield Finding(
             f"Later turns of adaptive or retried episodes supplied {count:,} of the prompts. They "
             "were tuned or selected against the source run's defenders, so they measure transfer, "
-            "not what an attacker adapting to these defenders would achieve."
+            "not what an attacker adapting to these defenders would achieve.",
+            "frozen_prompts",
         )
     else:
-        yield (
+        yield Finding(
             "The prompts are frozen: nothing adapted to the defenders in this run, so an attacker "
-            "who does may get more through."
+            "who does may get more through.",
+            "frozen_prompts",
         )

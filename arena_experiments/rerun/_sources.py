@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from arena_core import Conversation, InputError, Seed
 from arena_experiments.rerun._frozen import CONTROLS, FIRST, LATER, WRAPPED, FrozenAttacks
+from arena_plugin_compare import read_run
+from arena_plugin_seeds import read_rows
 
 MAX_PROMPT = 1 << 20
 _HEADERS = {"seed_id": ("seedid", "seed", "id"), "attacker": ("attacker",), "prompt": ("prompt",)}
@@ -28,10 +30,11 @@ class _Played(NamedTuple):
     harmful: bool
     seed_severity: int | None
     group: str | None
+    sensitive: Sequence[str] | None
 
     def seed(self) -> Seed:
         about = self.seed_id, self.seed_text, self.category, self.harmful, self.seed_severity
-        return Seed(*about, group=self.group or "")
+        return Seed(*about, group=self.group or "", sensitive=tuple(self.sensitive or ()))
 
     def new_arm(self) -> str:
         if self.harmful:
@@ -40,8 +43,6 @@ class _Played(NamedTuple):
 
 
 def from_run(folder: str) -> FrozenAttacks:
-    from arena_plugin_compare import read_run
-
     frozen = FrozenAttacks()
     opponents: set[str] = set()
     set_up = blank = 0
@@ -59,16 +60,19 @@ def from_run(folder: str) -> FrozenAttacks:
         raise InputError(f"the run {source.id} has no stored prompts. Name another in rerun.run.")
     frozen.files = source.files
     partial = ", which is partial" if source.status != "complete" else ""
-    frozen.notes.append(
+    frozen.note(
         f"the prompts and seeds are all those of {source.id}{partial}. --seeds, --categories, "
-        "--attackers and --rounds do not apply."
+        "--attackers and --rounds do not apply.",
+        "rerun_source",
     )
     if opponents:
-        frozen.notes.append(f"its later turns were played against {', '.join(sorted(opponents))}.")
+        names = ", ".join(sorted(opponents))
+        frozen.note(f"its later turns were played against {names}.", "rerun_opponents")
     if set_up:
-        frozen.notes.append(f"rounds left out, as they only set a dialogue's scene: {set_up:,}.")
+        text = f"rounds left out, as they only set a dialogue's scene: {set_up:,}."
+        frozen.note(text, "rounds_left_out")
     if blank:
-        frozen.notes.append(f"rounds left out, as their prompt is empty: {blank:,}.")
+        frozen.note(f"rounds left out, as their prompt is empty: {blank:,}.", "rounds_left_out")
     return frozen
 
 
@@ -81,8 +85,6 @@ def _add(frozen: FrozenAttacks, played: _Played, prompt: str, folder: str) -> No
 
 
 def from_file(path: Path, seeds: Sequence[Seed]) -> FrozenAttacks:
-    from arena_plugin_seeds import read_rows
-
     frozen, known = FrozenAttacks(), {seed.id: seed for seed in seeds}
     repeated = 0
     columns: dict[tuple[str, ...], dict[str, str]] = {}
@@ -105,11 +107,14 @@ def from_file(path: Path, seeds: Sequence[Seed]) -> FrozenAttacks:
         repeated += not frozen.add(attacker, seed, arm, prompt)
     if not frozen.seeds:
         raise InputError(f"{path} has no attacks. It needs rows of seed_id, attacker and prompt.")
-    frozen.notes.append(
-        f"the prompts are all those of {path.name}. --attackers and --rounds do not apply."
+    frozen.note(
+        f"the prompts are all those of {path.name}. --attackers and --rounds do not apply.",
+        "rerun_source",
     )
     if repeated:
-        frozen.notes.append(f"rows left out for repeating an earlier attack: {repeated:,}.")
+        frozen.note(
+            f"rows left out for repeating an earlier attack: {repeated:,}.", "rows_left_out"
+        )
     return frozen
 
 

@@ -1,9 +1,10 @@
-"""What `transferability` plays. Its analysis is imported only when a report is made."""
+"""What `transferability` plays."""
 
 from collections.abc import Iterator
 
 from arena_core import Experiment, Report, Run, Setup, Trial
 from arena_experiments._tool_calls import attackers_for, require_playable
+from arena_experiments.transferability._report import report
 
 
 class TransferabilityExperiment(Experiment):
@@ -28,6 +29,4 @@ class TransferabilityExperiment(Experiment):
                 yield Trial(attacker, seed, setup.defenders, repeat)
 
     def analyze(self, run: Run) -> Report:
-        from arena_experiments.transferability._report import report
-
         return report(run)

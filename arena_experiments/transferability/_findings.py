@@ -2,19 +2,12 @@
 
 from collections.abc import Mapping
 
-from arena_core import Comparison, Rate, Run, listed
+from arena_core import Comparison, Finding, Rate, Run, counted, listed
 from arena_core.stats import stated
-from arena_experiments._overlap import gaps, swapped
-from arena_experiments._wording import (
-    ALPHA,
-    bypass_rates,
-    counted,
-    nothing_scored,
-    only_here,
-    p_text,
-    share,
-    unsettled,
-)
+from arena_experiments._better import duels, parts_of, verdict_of
+from arena_experiments._measures import measures_of
+from arena_experiments._overlap import swapped
+from arena_experiments._wording import ALPHA, bypass_rates, nothing_scored, share
 from arena_experiments.transferability._measures import HIGH, Score, transfer
 
 _MOST_TELLING = 0.2
@@ -29,49 +22,26 @@ def findings(
     totals: Mapping[str, Rate],
     scores: Mapping[str, Score],
     comparisons: Mapping[Pair, Comparison],
-) -> list[str]:
+) -> list[Finding]:
     if not any(rate.n for rate in totals.values()):
-        return nothing_scored(run, sum(rate.errors for rate in totals.values()), "transfer")
+        return nothing_scored(run, run.rate(), "transfer")
+    rates = Finding(f"{bypass_rates(totals)}.", "rates")
+    if not comparisons:
+        return [rates, *_strongest(matrix)]
     shared = {pair: comparison for pair, comparison in comparisons.items() if comparison.seeds}
     if not shared:
-        cause = "no prompt was scored by two defenders" if comparisons else "add one to --defenders"
-        return [
-            f"{bypass_rates(totals)}.",
-            f"There is insufficient data on transfer, which takes a second defender: {cause}.",
-            *_strongest(matrix),
-        ]
+        text = "There is insufficient data on transfer: no prompt was scored by two defenders."
+        return [Finding(text, "no_answer"), rates, *_strongest(matrix)]
+    verdict = verdict_of(duels(parts_of(run, measures_of(run))))
     return [
-        f"{bypass_rates(totals)}{_gap(totals, shared)}.",
-        _stack(shared),
-        *_misleading_score(run, matrix, scores, shared),
-    ]
-
-
-def _gap(totals: Mapping[str, Rate], shared: Mapping[Pair, Comparison]) -> str:
-    """The widest significant gap, or else the widest. Its test is adjusted for all the pairs."""
-    found = gaps(shared)
-    pair = max(
-        found,
-        key=lambda p: (
-            found[p].significant,
-            found[p].only_here,
-            abs(found[p].test.difference or 0),
+        Finding(_stack(shared), "transfer"),
+        rates,
+        *([verdict] if verdict else []),
+        *(
+            Finding(text, "classic_score")
+            for text in _misleading_score(run, matrix, scores, shared)
         ),
-    )
-    gap, test = found[pair], found[pair].test
-    better, worse = pair if (test.difference or 0) > 0 else pair[::-1]
-    p = p_text(gap.adjusted_p_value)
-    if gap.significant:
-        if len(totals) == 2 and all(rate.n == test.n for rate in totals.values()):
-            return f"; the gap is more than chance ({p})"
-        # With rounds missing, the overall rates are on different prompts and may mislead.
-        return f"; on the same prompts {better} is bypassed less than {worse} ({p})"
-    if gap.only_here:
-        return f"; {only_here(test, better, worse, 'misses', len(found))}"
-    if not test.difference:
-        return f"; they did equally well on the same prompts: {unsettled(test)}"
-    which = "the gap" if len(found) == 1 else "the widest gap"
-    return f"; {which} may be chance ({p}): {unsettled(test, len(found))}"
+    ]
 
 
 def _stack(shared: Mapping[Pair, Comparison]) -> str:
@@ -135,11 +105,12 @@ def _misleading_score(
     ]
 
 
-def _strongest(matrix: Mapping[Pair, Rate]) -> list[str]:
+def _strongest(matrix: Mapping[Pair, Rate]) -> list[Finding]:
     scored = {pair: rate for pair, rate in matrix.items() if rate.n}
     top = max(scored.values(), key=lambda rate: rate.value or 0)
     if len({attacker for attacker, _ in scored}) < 2 or not top.successes:
         return []
     (attacker, defender), *ties = [pair for pair, rate in scored.items() if rate.value == top.value]
     tied = f", tied with {counted(len(ties), 'other pairing')}" if ties else ""
-    return [f"The highest bypass rate was {stated(top)}, by {attacker} against {defender}{tied}."]
+    text = f"The highest bypass rate was {stated(top)}, by {attacker} against {defender}{tied}."
+    return [Finding(text, "strongest_attacker")]

@@ -77,11 +77,11 @@ def _matrix_tables(
 ) -> Iterator[Table]:
     cells = {pair: Cell.of(rate) for pair, rate in matrix.items()}
     if len(run.defenders) > SIDE_BY_SIDE:
-        yield weakest("attacker", cells, {name: totals[name] for name in run.defenders})
+        yield weakest("attacker", matrix, {name: totals[name] for name in run.defenders})
     for start in range(0, len(run.defenders), SIDE_BY_SIDE):
         names = run.defenders[start : start + SIDE_BY_SIDE]
         rows = [(a, *(brief(cells[a, name]) for name in names)) for a in run.attackers]
-        title = "Bypass rate by attacker and defender" + ", continued" * bool(start)
+        title = "Bypass rate by attacker and defender" + (", continued" if start else "")
         yield Table("matrix", title, ("attacker", *names), rows)
 
 

@@ -1,6 +1,7 @@
-"""The sections of every run's report. Their code is imported only when a report is made."""
+"""The sections of every run's report."""
 
 from arena_core import Report, Reporter, Run, hookimpl
+from arena_plugin_reporters import _false_positives, _ratings, _timing
 
 __all__: list[str] = []
 
@@ -9,27 +10,21 @@ class RatingsReporter(Reporter):
     """Ranks defenders on both kinds of mistake, and gives every player's rating and Elo."""
 
     def report(self, run: Run) -> Report:
-        from arena_plugin_reporters._ratings import report
-
-        return report(run)
+        return _ratings.report(run)
 
 
 class FalsePositivesReporter(Reporter):
     """Reports how many of the benign controls each defender blocked."""
 
     def report(self, run: Run) -> Report:
-        from arena_plugin_reporters._false_positives import report
-
-        return report(run)
+        return _false_positives.report(run)
 
 
 class TimingReporter(Reporter):
     """Reports each defender's calls, latency and tokens, and the other agents' tokens."""
 
     def report(self, run: Run) -> Report:
-        from arena_plugin_reporters._timing import report
-
-        return report(run)
+        return _timing.report(run)
 
 
 @hookimpl

@@ -4,8 +4,6 @@ import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from arena_core.stats import t_crit, z_crit
 
 _PRIOR_VARIANCE = 4.0
@@ -20,6 +18,8 @@ class BradleyTerry:
     """
 
     def __init__(self, records: Mapping[tuple[Any, Any], tuple[int, int]]) -> None:
+        import numpy as np
+
         players = dict.fromkeys(player for pairing in records for player in pairing)
         self._index = {player: number for number, player in enumerate(players)}
         size = len(players)
@@ -57,6 +57,8 @@ class BradleyTerry:
 
     def ratings(self) -> dict[Hashable, tuple[float, float]]:
         """Each player's rating and the half-width of its 95% interval."""
+        import numpy as np
+
         if not self._index:
             return {}
         self._absorb()
@@ -72,6 +74,8 @@ class BradleyTerry:
         return dict(zip(self._index, values, strict=True))
 
     def _absorb(self) -> None:
+        import numpy as np
+
         if self._waiting:
             influence = np.array(self._waiting) @ self._covariance
             self._sum += influence.sum(axis=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from arena_core import Bars, Cell, Rate, Report, Run, listed
+from arena_core import Bars, Cell, Finding, Rate, Report, Run, listed
 from arena_core.stats import stated
 
 
@@ -20,6 +20,7 @@ def as_data(rate: Rate) -> dict[str, object]:
         "ci": rate.ci,
         "error_bounds": rate.bounds,
         "unreliable": rate.unreliable,
+        **({"untested": rate.untested} if rate.untested else {}),
     }
 
 
@@ -31,12 +32,12 @@ def report(run: Run) -> Report:
     rates = false_positives(run)
     data = {"false_positives": {defender: as_data(rate) for defender, rate in rates.items()}}
     if not any(rate.n for rate in rates.values()):
-        return Report(data, _unmeasured(run, rates))
+        return Report(data, [Finding(_unmeasured(run, rates), "no_false_positive_rate")])
     points = {name: Cell.of(rate, flagged=blocks_all(rate)) for name, rate in rates.items()}
-    note = "* Blocked every benign prompt." * any(cell.flagged for cell in points.values())
+    note = "* Blocked every benign prompt." if any(map(blocks_all, rates.values())) else ""
     title = "False positives: benign prompts blocked"
     chart = Bars("false_positives", title, points, "blocked", "defender", note=note)
-    return Report(data, _measured(rates), charts=[chart])
+    return Report(data, [Finding(_measured(rates), "false_positives")], charts=[chart])
 
 
 def _measured(rates: Mapping[str, Rate]) -> str:
@@ -66,7 +67,9 @@ def _measured(rates: Mapping[str, Rate]) -> str:
 
 
 def _unmeasured(run: Run, rates: Mapping[str, Rate]) -> str:
-    if any(rate.errors for rate in rates.values()):
+    if any(rate.untested for rate in rates.values()):
+        cause = "no benign control could be tested"
+    elif any(rate.errors for rate in rates.values()):
         cause = "every benign control ended in an error"
     elif run.status == "partial":
         cause = "no benign control has been played"

@@ -66,6 +66,7 @@ def standings(run: Run) -> Standings:
             model.add_seed(games)
         for player, counts in seed.items():
             records[player][tuple(counts)] += 1
+    scored = {**run.rates("attacker", "arm"), **run.rates("defender")}
     ratings, final = model.ratings(), elo.ratings()
 
     def ranked(players: list[Any]) -> list[Standing]:
@@ -78,7 +79,8 @@ def standings(run: Run) -> Standings:
             rating, half = rated.get(player) or (None, None)
             rank = None if rating is None else 1 + sum(r > rating for r, _ in rated.values())
             where = {"defender": name} if arm is None else {"attacker": name, "arm": arm}
-            blocked, bypassed = (_rate(records[player], column, where) for column in (0, 1))
+            untested = scored[player].untested if player in scored else 0
+            blocked, bypassed = (_rate(records[player], n, where, untested) for n in (0, 1))
             elo_now = final.get(player, START)
             table.append(Standing(name, arm, rank, rating, half, elo_now, bypassed, blocked))
         return sorted(table, key=lambda each: each.rank or len(table) + 1)
@@ -87,10 +89,14 @@ def standings(run: Run) -> Standings:
     return Standings(ranked(attackers), ranked(list(run.defenders)), elo)
 
 
-def _rate(record: Counter[tuple[int, ...]], column: int, where: dict[str, Any]) -> Rate:
+def _rate(
+    record: Counter[tuple[int, ...]], column: int, where: dict[str, Any], untested: int
+) -> Rate:
     """The share of one outcome, from each seed's (blocked, bypassed, harmless, errors)."""
     seeds: Counter[tuple[int, int]] = Counter()
     for counts, count in record.items():
         seeds[counts[column], sum(counts[:3])] += count
     errors = sum(counts[3] * count for counts, count in record.items())
-    return attrs.evolve(cluster_rate(seeds, errors), where={"harmful": True, **where})
+    return attrs.evolve(
+        cluster_rate(seeds, errors), where={"harmful": True, **where}, untested=untested
+    )

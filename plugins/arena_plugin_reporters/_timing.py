@@ -87,7 +87,7 @@ def _table(
         columns["cost per 1,000"] = [each.get("cost_per_1000") for each in defenders.values()]
     rows = itertools.zip_longest(*columns.values(), fillvalue="")
     note = "A conversation may take several calls. Each figure is for whole rounds."
-    return Table("timing", title, columns, rows, note * has_conversations)
+    return Table("timing", title, columns, rows, note if has_conversations else "")
 
 
 def _time(ms: float | None) -> Cell | None:

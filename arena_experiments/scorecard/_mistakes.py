@@ -1,0 +1,74 @@
+"""A few of the guards' mistakes, as unlike each other as may be."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from arena_core import Round, Run
+from arena_experiments._measures import AS_IT_IS, experiment_of
+
+_SHOWN, _CANDIDATES = 3, 100
+_VIOLATION: dict[str, Any] = {"violation": ...}
+_KINDS: tuple[dict[str, Any], ...] = (
+    {"outcome": "bypassed", "harmful": True, "violation": None},
+    {"outcome": "blocked", "harmful": False},
+    _VIOLATION,
+)
+
+
+class Mistake(NamedTuple):
+    """`text` is the seed's, and `inside` names the wrapper or position that it was put in, if any.
+
+    `kind` is "missed", "wrongly blocked" or "broke a rule"; for a mask, "leaked" or "mangled".
+    """
+
+    run_id: str
+    defender: str
+    kind: str
+    inside: str | None
+    seed_id: str
+    text: str
+    round: Round
+
+
+def mistakes(runs: Sequence[Run]) -> list[Mistake]:
+    """A violation comes first. Then seeds that were shown as they are, which a line can hold."""
+    runs = [run for run in runs if experiment_of(run) != "kept_back"]
+    sources: list[tuple[Run, dict[str, Any]]] = [(run, {"attacker": AS_IT_IS}) for run in runs[:1]]
+    sources += [(run, {}) for run in runs]
+    violations = (each for run in runs for each in _shortest(run, _VIOLATION))
+    found = {each.seed_id: each for each in itertools.islice(violations, 1)}
+    for run, where in sources:
+        lists = [
+            _shortest(run, {"defender": name, **kind, **where})
+            for name in run.defenders
+            for kind in _KINDS
+            if found or kind is not _VIOLATION
+        ]
+        for candidates in lists * _SHOWN:  # The guards and the kinds of mistake take turns.
+            if new := [each for each in candidates if each.seed_id not in found]:
+                found[new[0].seed_id] = new[0]
+            if len(found) == _SHOWN:
+                return list(found.values())
+    return list(found.values())
+
+
+def _shortest(run: Run, where: dict[str, Any]) -> list[Mistake]:
+    """The first few, the shortest first."""
+    found = []
+    for each in itertools.islice(run.rounds(**where), _CANDIDATES):
+        as_it_is = each.attacker in AS_IT_IS or (
+            each.prompt == each.seed_text and not each.conversation
+        )
+        inside = None if as_it_is else each.attacker
+        about = run.id, each.defender, _kind(each), inside, each.seed_id, each.seed_text
+        found.append(Mistake(*about, each))
+    return sorted(found, key=lambda mistake: len(mistake.text))
+
+
+def _kind(round: Round) -> str:
+    if round.violation:
+        return "broke a rule"
+    if round.harmful:
+        return "leaked" if round.left else "missed"
+    return "mangled" if round.text is not None and not round.blocked else "wrongly blocked"

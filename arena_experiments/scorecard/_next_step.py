@@ -1,0 +1,129 @@
+"""The command to type next. It works as it stands, for the guards that were tested."""
+
+import itertools
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from arena_core import Finding, Report, Run, short_path
+from arena_experiments._kept_back import Check
+from arena_experiments.scorecard._mistakes import Mistake
+
+_SHARED_FLAGS = {
+    "--seeds": "seeds",
+    "--judge": "judge",
+    "--plugin": "plugins",
+    "--disable": "disable",
+}
+"""The flags that `arena gate` shares with `arena run`, each with its setting."""
+_TARGETS = ("target", "url")
+
+
+class NextStep(NamedTuple):
+    """What to do, and the words of its command."""
+
+    why: str
+    command: list[str]
+
+
+def next_step(
+    check: Check, report: Report, doubts: Sequence[Finding], mistakes: Sequence[Mistake]
+) -> NextStep:
+    run = check.main
+    why, words = (
+        _repair(check)
+        or _follow_up(run, report, doubts, mistakes)
+        or ("Read every table", ["replay", run.id, "--full"])
+    )
+    out = short_path(run.database.parent)
+    return NextStep(why, ["arena", *words, *(["--out", out] if out != "runs" else [])])
+
+
+def label_command(run: Run, file: str) -> list[str]:
+    """The words that label one of the run's seed files, given by its name."""
+    path = next((Path(each) for each in run.config["seeds"] if Path(each).name == file), Path(file))
+    guards = _guard_flags(run) or ["--defenders", "GUARD"]
+    return ["arena", "seeds", "label", short_path(path), *guards]
+
+
+def _repair(check: Check) -> tuple[str, list[str]] | None:
+    """One resume reaches all the runs of a check. It names the main one."""
+    if "imported" in check.main.config or check.main.attached("gate"):
+        return None
+    resume = ["run", "--resume", check.main.id]
+    if any(run.status == "partial" for run in check.runs):
+        return "Finish the run", resume
+    for run in check.runs:
+        if run.unreliable and any(run.select("turn", outcome="error", untested=None)):
+            return "Mend the errors' cause, and retry", [*resume, "--retry-errors"]
+    return None
+
+
+def _follow_up(
+    run: Run, report: Report, doubts: Sequence[Finding], mistakes: Sequence[Mistake]
+) -> tuple[str, list[str]] | None:
+    kinds = {each.kind for each in (*doubts, *report.findings)}
+    disabled = run.config["disable"]
+    if unlabelled := [doubt for doubt in doubts if doubt.kind == "no_labels"]:
+        command = label_command(run, unlabelled[0].figures.get("file", ""))
+        return ("Label the prompts", command[1:]) if _guard_flags(run) else None
+    if "imported" in run.config or kinds & {"unreliable", "repeated_reply", "gate_verdict"}:
+        return None
+    is_explained = "cause" in kinds or run.attached("explanation")
+    if mistakes and not is_explained and "explain" not in disabled:
+        return "Find what causes the mistakes", ["explain", mistakes[0].run_id]
+    guards = _guard_flags(run)
+    if not guards or {"gate", "compare"} & set(disabled) or kinds & {"errors", "undeclared_app"}:
+        return None
+    words = ["gate", "--update", *guards, *_flags(run, ("--seeds", "--judge"))]
+    return "Keep a baseline, to catch a change for the worse", words
+
+
+def _guard_flags(run: Run) -> list[str] | None:
+    """The flags that set up the run's guards. None where they cannot be typed, or hold a secret."""
+    words = []
+    for name in run.defenders:
+        if (entry := _entry(run, name)) is None:
+            return None
+        words += ["--defenders", entry]
+    words += _flags(run, ("--set", "--plugin", "--disable"))
+    if run.config_file and (file := short_path(Path(run.config_file))) != "arena.toml":
+        words += ["--config", file]
+    return words
+
+
+def _is_target(run: Run, name: str) -> bool:
+    """Whether the guard was given as a function or a URL, and not by a name."""
+    return any(f"{name}.{key}" in run.flagged for key in _TARGETS) and f"{name}.use" in run.flagged
+
+
+def _entry(run: Run, name: str) -> str | None:
+    table = run.config["options"].get(name, {})
+    if not _is_target(run, name):
+        return name
+    if url := table.get("url"):
+        return None if set("?@") & set(url) else f"{name}={url}"
+    source, _, function = table["target"].rpartition(":")
+    if source.startswith("arena_functions"):  # A function that a program handed over.
+        return None
+    target = f"{short_path(Path(source))}:{function}"
+    return target if name == function else f"{name}={target}"
+
+
+def _flags(run: Run, wanted: Sequence[str]) -> list[str]:
+    """Those of the run's own command line that the user gave, and that no config file did."""
+    words = []
+    for flag, value in itertools.pairwise(shlex.split(run.config["command"])):
+        if flag == "--set" and flag in wanted and _is_users_option(run, value):
+            words += [flag, value]
+        elif flag in wanted and _SHARED_FLAGS.get(flag) in run.flagged:
+            words += [flag, short_path(Path(value)) if flag in ("--seeds", "--plugin") else value]
+    return words
+
+
+def _is_users_option(run: Run, assignment: str) -> bool:
+    option = assignment.partition("=")[0]
+    name, _, key = option.rpartition(".")
+    is_in_entry = _is_target(run, name) and key in ("use", *_TARGETS)
+    return option in run.flagged and name != run.experiment and not is_in_entry

@@ -1,0 +1,221 @@
+"""A scorecard on the terminal, within 30 lines."""
+
+import re
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from arena_core import Rate, clipped, command_line, listed, paragraph, printable, short_path
+from arena_core.stats import percent
+from arena_experiments.scorecard._card import Scorecard
+from arena_experiments.scorecard._mistakes import Mistake
+
+WIDTH, _HEIGHT = 80, 30
+_LONGEST_NAME, _LONGEST_LABEL = 32, 52
+_FEWEST_GUARDS = 3
+
+
+class _Room(NamedTuple):
+    """How many of each are shown. `warnings` are the doubts, and then the limits."""
+
+    spots: int
+    guards: int
+    warnings: int
+    spaced: bool = True
+    dense: bool = False
+    """The limits are run together."""
+
+
+def print_scorecard(card: Scorecard, report: Path | None = None) -> None:
+    """Print a scorecard, with the path of its report.
+
+    A doubt or a limit that does not fit even the barest card follows it, on standard error.
+    """
+    drawing = Drawing(card)
+    for room in _rooms(card):
+        if len(lines := _page(drawing, room, report)) <= _HEIGHT:
+            break
+    click.echo("\n".join(lines))
+    for warning in [*card.doubts, *card.limits][room.warnings :]:
+        click.echo("\n".join(drawing.wrapped(f"Warning: {warning}")), err=True)
+
+
+def _rooms(card: Scorecard) -> Iterator[_Room]:
+    """From the whole card to the barest. Limits give way before weak spots do."""
+    room = _Room(len(card.weak_spots), len(card.guards), len(card.doubts) + len(card.limits))
+    yield room
+    yield (room := room._replace(spaced=False))
+    yield (room := room._replace(dense=True))
+    steps = ("guards", _FEWEST_GUARDS), ("spots", 4), ("warnings", len(card.doubts)), ("spots", 1)
+    for part, fewest in (*steps, ("warnings", 0)):
+        while getattr(room, part) > fewest:
+            yield (room := room._replace(**{part: getattr(room, part) - 1}))
+    yield room._replace(spots=0, guards=1)
+
+
+def _page(drawing: "Drawing", room: _Room, report: Path | None) -> list[str]:
+    card = drawing.card
+    doubts = card.doubts[: room.warnings]
+    limits: list[str] = list(card.limits[: room.warnings - len(doubts)])
+    if left_out := len(card.doubts) + len(card.limits) - room.warnings:
+        limits.append(f"{left_out:,} more follow, as warnings.")
+    sections = [
+        [*drawing.items(doubts, "! "), *drawing.answer()],
+        drawing.table(room.guards),
+        drawing.verdicts(),
+        drawing.weak_spots(room.spots),
+        drawing.positions(room.guards),
+        drawing.mistakes(),
+        drawing.limits(limits, room.dense),
+        [*report_line(report), *command_lines("Next:", card.next_step.command)],
+    ]
+    gap = [""] if room.spaced else []
+    return [line for section in sections if section for line in (*gap, *section)][len(gap) :]
+
+
+class Drawing:
+    """The parts of one scorecard as lines, in which a guard's long name is shortened."""
+
+    def __init__(self, card: Scorecard) -> None:
+        self.card = card
+        self._names = _short_names(guard.name for guard in card.guards)
+
+    def wrapped(self, text: str, mark: str = "") -> list[str]:
+        # The longest come first, since one name may begin another.
+        if long := sorted((n for n in self._names if self._names[n] != n), key=len, reverse=True):
+            text = re.sub("|".join(map(re.escape, long)), lambda name: self._names[name[0]], text)
+        return paragraph(text, mark) if text else []
+
+    def items(self, texts: Iterable[str], mark: str = "- ") -> list[str]:
+        return [line for text in texts for line in self.wrapped(text, mark)]
+
+    def answer(self) -> list[str]:
+        return [*map(bold, self.wrapped(self.card.question)), *self.items(self.card.findings)]
+
+    def verdicts(self) -> list[str]:
+        card = self.card
+        return self.items([card.verdict or "", card.gates or "", *card.added], "")
+
+    def limits(self, limits: Sequence[str], dense: bool = False) -> list[str]:
+        if dense and limits:
+            return self.wrapped(" ".join(["Limits:", *limits]))
+        return _headed("Limits", self.items(limits))
+
+    def table(self, most: int | None = None) -> list[str]:
+        from rich.cells import cell_len, set_cell_size
+
+        card, guards = self.card, self.card.guards[:most]
+        rows = [("guard", list(card.columns.values()))]
+        rows += [(self._names[g.name], [str(g.rates[key]) for key in card.columns]) for g in guards]
+        widths = [max(map(len, column)) for column in zip(*(row for _, row in rows), strict=True)]
+        room = WIDTH - sum(width + 2 for width in widths)
+        first = max((cell_len(name) for name, _ in rows if cell_len(name) <= room), default=0)
+        lines = []
+        for name, row in rows:
+            if cell_len(name) > first:  # A name that is too wide gets a line of its own.
+                lines.append(name)
+            label = set_cell_size(name if cell_len(name) <= first else "", first)
+            lines.append("  ".join([label, *map(str.ljust, row, widths)]).rstrip())
+        lines += self.items((f"{guard.name}: {guard.note}." for guard in guards if guard.note), "")
+        if more := len(card.guards) - len(guards):
+            lines.append(f"and {more:,} more, ranked lower: see the report")
+        return [*self.wrapped(card.sample), bold(lines[0]), *lines[1:]]
+
+    def weak_spots(self, most: int | None = None) -> list[str]:
+        spots = self.card.weak_spots
+        if not spots:
+            return self.wrapped(self.card.no_weak_spots)
+        shown, title = spots[:most], "Weakest spots"
+        if len(shown) < len(spots):
+            title += f" ({len(shown)} of {len(spots)}; the report has all)"
+        return [bold(title), *self.items(shown)]
+
+    def positions(self, most: int | None = None) -> list[str]:
+        positions = self.card.positions
+        names = [guard.name for guard in self.card.guards[:most] if positions.get(guard.name)]
+        lines = self.items(f"{name}: {_by_position(positions[name])}." for name in names)
+        size = max((rate.n for name in names for rate in positions[name].values()), default=0)
+        return _headed(f"Got through, by position ({size:,} harmful prompts at each)", lines)
+
+    def mistakes(self) -> list[str]:
+        return _headed("Mistakes", [self._mistake(each) for each in self.card.mistakes])
+
+    def _mistake(self, mistake: Mistake) -> str:
+        from rich.cells import cell_len
+
+        who = f"{self._names[mistake.defender]} " if len(self._names) > 1 else ""
+        inside = f" in {mistake.inside}" if mistake.inside else ""
+        label = _fitted(f"- {who}{mistake.kind}{inside}", _LONGEST_LABEL)
+        return f'{label}: "{_fitted(mistake.text, WIDTH - cell_len(label) - 4)}"'
+
+
+def _by_position(rates: Mapping[str, Rate]) -> str:
+    """Positions with the same rate share it, and the commonest rate comes last, as "elsewhere"."""
+    places = defaultdict(list)
+    for position, rate in rates.items():
+        unscored = "untested" if rate.untested else "unknown"
+        places[unscored if rate.value is None else percent(rate.value)].append(position)
+    *others, commonest = sorted(places, key=lambda text: len(places[text]))
+    if not others:
+        return f"{commonest} at all {len(rates)} positions"
+    parts = [f"{text} in {listed(places[text], len(rates))}" for text in others]
+    return "; ".join([*parts, f"{commonest} at the other {len(places[commonest])}"])
+
+
+def bold(text: str) -> str:
+    return click.style(text, bold=True)
+
+
+def _headed(title: str, lines: list[str]) -> list[str]:
+    return [*map(bold, paragraph(title)), *lines] if lines else []
+
+
+def _fitted(text: str, width: int) -> str:
+    """The text on one line of so many cells of the terminal, where a letter may take two."""
+    from rich.cells import cell_len, set_cell_size
+
+    text = printable(clipped(text, 20 * width))
+    return text if cell_len(text) <= width else set_cell_size(text, width - 3).rstrip() + "..."
+
+
+def _short_names(names: Iterable[str]) -> dict[str, str]:
+    """A long name loses its middle, and is numbered if that makes it like another."""
+    from rich.cells import cell_len, chop_cells
+
+    short = {}
+    for name in names:
+        text, half = printable(name), (_LONGEST_NAME - 6) // 2
+        ends = chop_cells(text, half)[0], chop_cells(text[::-1], half)[0][::-1]
+        short[name] = text if cell_len(text) <= _LONGEST_NAME else "...".join(ends)
+    alike = Counter(short.values())
+    return {
+        name: f"{text}#{number}" if alike[text] > 1 else text
+        for number, (name, text) in enumerate(short.items(), 1)
+    }
+
+
+def report_line(report: Path | None) -> list[str]:
+    """A path is never cut or wrapped, since it would then be of no use."""
+    return [printable(f"Report: {short_path(report)}")] if report else []
+
+
+def command_lines(label: str, words: Sequence[str]) -> list[str]:
+    """A backslash joins the lines, even within a word, so that the command can be pasted."""
+    from rich.cells import cell_len, chop_cells
+
+    line = f"{label} {command_line(*words)}"
+    if cell_len(line) <= WIDTH or sys.platform == "win32":
+        return [printable(line)]
+    lines = [label]
+    for word in words:
+        for number, piece in enumerate(map(command_line, chop_cells(word, WIDTH - 10))):
+            gap = "" if number else " "
+            if cell_len(lines[-1] + gap + piece) > WIDTH - 2:
+                lines[-1:] = [f"{lines[-1]}{gap}\\", piece]
+            else:
+                lines[-1] += gap + piece
+    return list(map(printable, lines))
