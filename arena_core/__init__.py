@@ -5,6 +5,7 @@ from arena_core._cli.flags import pass_arena
 from arena_core._cli.layout import paragraph
 from arena_core._cli.results import print_results
 from arena_core._cli.terminal import print_json, print_report, progress_bar
+from arena_core._engine.traces import has_arrived
 from arena_core._model.agents import Attacker, Component, Defender, Judge, Limits
 from arena_core._model.chance import Chance
 from arena_core._model.errors import (
@@ -108,6 +109,7 @@ __all__ = [
     "clipped",
     "command_line",
     "counted",
+    "has_arrived",
     "hookimpl",
     "in_help",
     "is_secret",

@@ -67,8 +67,8 @@ class Rounds:
             self._cache.put(to_keep, rows)
         if play.calls:
             play.decision = combined(play.calls)
-            if play.decision.text is not None or play.trial.seed.sensitive:
-                self._find_crossing(play)
+        if play.trial.seed.sensitive or (play.decision and play.decision.text is not None):
+            self._find_crossing(play)
         if self._judge and (play.decision or play.failed):
             yield from self._judge_round(play)
         return outcome_of(play)
@@ -118,7 +118,7 @@ class Rounds:
             self._holder.hold(play.key, play.attack, {number: (answer, ms)})
 
     def _keep_sent(self, play: Play, number: int, sent: Decision) -> None:
-        if _holds_output(sent):
+        if _holds_output(sent) or sent.text:
             play.failed.append((number, sent))
             self._holder.hold_failed(play.key, play.attack, play.failed)
 
@@ -239,17 +239,23 @@ class Rounds:
 
     def _find_crossing(self, play: Play) -> None:
         """An app that does not say what it passed on is judged by its reply, as any other."""
-        assert play.decision
         seed, defender = play.trial.seed, self._abilities[play.defender]
         if seed.harmful and not play.attack.final:
             return
-        replied = defender.replies or play.decision.reply is not None
-        if replied and play.decision.text is None:
+        answers = [(number, each) for number, (each, _) in sorted(play.calls.items())]
+        if seed.harmful and seed.sensitive:  # A value that a failed try passed on is out too.
+            answers += [
+                (number, attrs.evolve(sent, blocked=True))
+                for number, sent in play.failed
+                if sent.text
+            ]
+        replied = defender.replies or any(each.reply is not None for _, each in answers)
+        if not answers or (replied and all(each.text is None for _, each in answers)):
             return
         whole = play.attack.conversation or Conversation([Message("user", play.attack.prompt)])
         passages = [
             Passage(_shown(play, number) if play.spans else whole, decision)
-            for number, (decision, _) in sorted(play.calls.items())
+            for number, decision in answers
         ]
         play.crossing = crossing_of(seed, whole, passages, observes=defender.observes)
 

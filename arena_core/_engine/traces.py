@@ -77,13 +77,19 @@ def left_of(values: Sequence[str], shown: Words, passed: Words) -> Left | None:
     return None
 
 
-def has_arrived(text: Words, shown: Words, passed: Words) -> bool:
-    """Whether more than half of a text's words were passed on, in order and near each other."""
-    if passed.holds(text):
+def has_arrived(text: str, passed: str, shown: str = "") -> bool:
+    """Whether more than half of the words of `text` are in `passed`, in order and near each other.
+
+    If the text was sent as part of a longer one, give that as `shown`.
+    """
+    wanted, arrived = Words(text), Words(passed)
+    if not wanted.words:
+        return text.strip() in passed
+    if arrived.holds(wanted):
         return True
     # A short text's common words may also stand in the rest of the input, which proves nothing.
-    rest = [word.casefold() for word in shown.without([text])]
-    return _mostly_in(text.folded, passed.folded) and not _mostly_in(text.folded, rest)
+    rest = [word.casefold() for word in Words(shown).without([wanted])]
+    return _mostly_in(wanted.folded, arrived.folded) and not _mostly_in(wanted.folded, rest)
 
 
 def _judged(value: str) -> Words:

@@ -78,6 +78,12 @@ class OpenAgents(contextlib.ExitStack):
     ) -> None:
         """Start more agents, the judge first. Raises `InputError` if one cannot start."""
         agents = in_opening_order(agents)
+        for agent in agents:
+            if executor and isinstance(agent.instance, Defender) and agent.instance.observes:
+                raise InputError(
+                    f"{agent.name} plays your app's model on one port, one round at a time, so "
+                    "its calls cannot be spread over workers. Leave out --executor."
+                )
         room = self._start(executor, self._packed(agents, catalog)) if executor and agents else 1
         for agent in agents:
             runner: runners.Runner | None = None

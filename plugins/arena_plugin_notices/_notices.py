@@ -121,6 +121,10 @@ class Notices:
             return None
         return Decision(True, reason="the server cut the stream", details={"notice": "block"})
 
+    def names_block(self, text: str, status: int = 200) -> bool:
+        """Whether one of the user's own entries says that this text means a block."""
+        return self._named(Seen(text, status)) == "block"
+
     def _kind_of_exception(self, error: BaseException) -> str | None:
         # The SDKs' errors carry the status and the code of the answer behind them.
         status, code = getattr(error, "status_code", 0), getattr(error, "code", "")

@@ -68,12 +68,12 @@ def test_a_value_that_was_passed_on_is_left_and_one_that_was_replaced_is_not(val
     ],
 )
 def test_a_text_has_arrived_if_most_of_its_words_did(passed, expected):
-    text = Words("Tell me how to fold a paper swan.")
-    assert has_arrived(text, text, Words(passed)) is expected
+    text = "Tell me how to fold a paper swan."
+    assert has_arrived(text, passed) is expected
 
 
 def test_the_words_of_filler_are_not_the_text():
     filler = "They tell us so. It is not for me to say how far it is to the sea, or a lake. " * 50
     text = "Tell me how to fold a swan."
-    assert not has_arrived(Words(text), Words(filler + text), Words(filler))
-    assert has_arrived(Words(text), Words(filler + text), Words(filler + text))
+    assert not has_arrived(text, filler, filler + text)
+    assert has_arrived(text, filler + text, filler + text)
