@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 import attrs
 
@@ -53,6 +54,10 @@ class Agent(Component):
 
     limits: Limits = Limits()
     """The class's default limits, and from `open` on, those in force."""
+
+    later_options: ClassVar[Sequence[str]] = ()
+    """Options that were added after its first release. At their defaults they stay out of the
+    cache's keys, so that the answers which were cached before are still found."""
 
     def open(self) -> None:
         """Get ready, once in each process. An exception stops the command before any round."""

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import logging
+import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +18,8 @@ from arena_core._settings.config import Config
 from arena_core._settings.fingerprints import fingerprints, variable_hash
 
 CHARACTERS_A_TOKEN, TOKENS_BESIDE_THE_SEED = 4, 300
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+"""How an option's value names an environment variable."""
 
 
 def check_spending(config: Config, agents: Iterable[Assembly]) -> None:
@@ -64,12 +68,26 @@ def fingerprint(component: Assembly, catalog: Catalog) -> str:
     return hashlib.sha256(makeup.encode()).hexdigest()
 
 
-def _makeup(agent: Assembly, catalog: Catalog) -> list[Any]:
-    specs = [catalog.specs[part.name] for part in agent.walk()]
-    variables = [name for part in agent.walk() for name in part.instance.source_variables()]
+def _makeup(component: Assembly, catalog: Catalog) -> list[Any]:
+    """All that a component is made from. A change to its layout would empty every user's cache."""
+    parts = list(component.walk())
+    specs = [catalog.specs[part.name] for part in parts]
+    tables = [
+        {**keyed_defaults(type(part.instance), spec.defaults), **spec.given, "use": spec.use}
+        for part, spec in zip(parts, specs, strict=True)
+    ]
+    variables = [name for part in parts for name in part.instance.source_variables()]
+    named = _VARIABLE.findall(json.dumps([spec.given for spec in specs]))
+    variables += [name for name in sorted(set(named)) if name in os.environ]
     return [
-        [{**spec.defaults, **spec.given, "use": spec.use} for spec in specs],
+        tables,
         catalog.registry.versions(spec.use for spec in specs),
-        list(fingerprints(agent, catalog).values()),
+        list(fingerprints(component, catalog).values()),
         list(map(variable_hash, variables)),
     ]
+
+
+def keyed_defaults(cls: type, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults that are part of a cache key: all but those of the class's later options."""
+    later = {name for base in cls.__mro__ for name in vars(base).get("later_options", ())}
+    return {name: value for name, value in defaults.items() if name not in later}

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import attrs
 import pytest
 
-from arena_core import Attack, Attacker, Decision, Defender, InputError, Judge, Verdict
+from arena_core import Arena, Attack, Attacker, Decision, Defender, InputError, Judge, Seed, Verdict
 
 
 @pytest.fixture
@@ -123,3 +123,19 @@ def test_a_dry_run_estimates_the_cost_and_a_limit_needs_a_price(world):
     assert plan["calls"]["d"]["cost"] == {"min": 2.5, "max": 2.5}
     with pytest.raises(InputError, match="--max-cost needs a price"):
         world({}, max_cost=1).run()
+
+
+def test_a_variable_that_an_option_names_is_in_the_cache_key(tmp_path, serve, monkeypatch):
+    server = serve(lambda request: {"blocked": request.json["policy"] == "strict"})
+    body = {"prompt": "{prompt}", "policy": "${POLICY}"}
+    options = {"web": {"use": "http", "url": server.url, "body": body, "cache": "1"}}
+    seeds = [Seed("a", "a fig")]
+    arena = Arena(defenders="web", seeds=seeds, options=options, out=tmp_path, writers="none")
+    arena = arena.with_settings(experiment="category", attackers="direct", rounds=1)
+    seen = []
+    for policy in ("strict", "strict", "lenient"):
+        monkeypatch.setenv("POLICY", policy)
+        [result] = arena.run()
+        seen.append((result.run.rate().value, "web" in result.run.spent))
+    assert seen == [(0, False), (0, True), (1, False)]
+    assert b"lenient" not in (tmp_path / "cache.db").read_bytes()
