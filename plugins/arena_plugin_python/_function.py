@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from arena_plugin_python._event_loop import wait_for
 from arena_plugin_python._imports import load, release
 from arena_plugin_python._neighbours import own_files
 from arena_plugin_python._target import locate, split
+from arena_plugin_python._waiting import wait_for
 
 
 class UserFunction:
@@ -27,9 +27,10 @@ class UserFunction:
         """Its file, and the user's files that its import statements reach."""
         return own_files(locate(self._target))
 
-    def open(self) -> None:
-        """Import it as it is on disk now. Raises `FatalError` with the cause if that fails."""
+    def open(self) -> Callable[..., Any]:
+        """Import it as it is on disk now, and return it. Raises `FatalError` if that fails."""
         self._function = load(self._target, self._takes)
+        return self._function
 
     def close(self) -> None:
         """Forget the user's modules, unless another open function needs them."""

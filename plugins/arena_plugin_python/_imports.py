@@ -9,7 +9,6 @@ import importlib.util
 import inspect
 import operator
 import sys
-import sysconfig
 import threading
 import traceback
 from collections.abc import Callable, Collection
@@ -19,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from arena_core import FatalError
-from arena_plugin_python._target import Place, locate, split
+from arena_plugin_python._target import Place, is_installed, locate, split
 
 _ARGUMENTS = {
     "prompt": (1, "the prompt as its one argument"),
@@ -52,7 +51,7 @@ class _Imports:
         for name, module in sys.modules.copy().items():
             if name not in self._earlier and not name.startswith(_OUR_PACKAGES):
                 file = getattr(module, "__dict__", {}).get("__file__")
-                if isinstance(file, str) and not _is_installed(file) and Path(file).is_file():
+                if isinstance(file, str) and not is_installed(file) and Path(file).is_file():
                     self._files.add(Path(file).resolve())
         return set(self._files)
 
@@ -74,7 +73,7 @@ class _Imports:
             return _import(place, file, source)
         finally:
             inserted = map(str, set(sys.path) - entries)
-            self._inserted |= {Path(each).resolve() for each in inserted if not _is_installed(each)}
+            self._inserted |= {Path(each).resolve() for each in inserted if not is_installed(each)}
             sys.path.remove(str(folder))
 
     def forget(self) -> None:
@@ -95,7 +94,8 @@ _imports = _Imports()
 
 def load(target: str, takes: str) -> Callable[..., Any]:
     """The function. Call `release` when it is no longer needed."""
-    place, (source, name) = locate(target), split(target)
+    place = locate(target)
+    source, name = split(target)
     with _imports.lock:
         if not _imports.users:
             _imports.begin()
@@ -208,11 +208,6 @@ def _is_from(module: ModuleType | None, file: Path, absent: bool = False) -> boo
     if module is None:
         return absent
     return Path(getattr(module, "__file__", None) or "").resolve() == file.resolve()
-
-
-def _is_installed(path: str) -> bool:
-    in_packages = {"site-packages", "dist-packages"} & set(Path(path).parts)
-    return bool(in_packages) or Path(path).is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def _lies_in(module: ModuleType | None, folders: Collection[Path]) -> bool:

@@ -5,23 +5,29 @@ import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from arena_plugin_python._target import Place, file_in
+from arena_plugin_python._target import Place, file_in, is_installed
 
 
 def own_files(place: Place) -> list[Path]:
-    """The target's file, then all that import statements reach from it in the user's folders."""
+    """The target's file, then all that import statements reach from it in the user's folders.
+
+    An installed package changes as a whole, so all of its modules count.
+    """
     if not place.file:
         return []
-    files = [place.file]
-    if place.folder:
-        roots = [place.folder, Path.cwd()]
-        files += [f for f in _along([place.folder], place.module.split(".")) if f != place.file]
-        seen = set(files)
-        for file in files:  # It grows on the way.
-            for found in _imported(file, roots):
-                if found not in seen:
-                    seen.add(found)
-                    files.append(found)
+    parts = place.module.split(".")
+    depth = len(parts) - 1 + (place.file.name == "__init__.py")
+    folder = place.folder or place.file.parents[depth]
+    if not place.folder and is_installed(str(place.file)):
+        package = sorted((folder / parts[0]).rglob("*.py"))
+        return list(dict.fromkeys([place.file, *package]))
+    files = [place.file, *(file for file in _along([folder], parts) if file != place.file)]
+    seen = set(files)
+    for file in files:  # It grows on the way.
+        for found in _imported(file, [folder, Path.cwd()]):
+            if found not in seen:
+                seen.add(found)
+                files.append(found)
     return files
 
 

@@ -1,6 +1,8 @@
 """Where a target's code is, found without running any of it."""
 
+import functools
 import importlib.util
+import sysconfig
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +19,11 @@ class Place(NamedTuple):
 def split(target: str) -> tuple[str, str]:
     """The module or file, and the function."""
     source, _, function = (part.strip() for part in target.rpartition(":"))
+    if target.lower().startswith(("ws://", "wss://")):
+        raise ValueError(
+            "the arena does not speak WebSocket. Write a function that talks to your server, and "
+            "give it as path/to/file.py:function"
+        )
     if not (_is_dotted(function) and (source.lower().endswith(".py") or _is_dotted(source))):
         raise ValueError(
             f"target must be module:function or path/to/file.py:function, not {target!r}"
@@ -59,6 +66,13 @@ def file_in(folders: Iterable[Path], parts: Sequence[str]) -> Path | None:
             if file.is_file():
                 return file
     return None
+
+
+@functools.cache
+def is_installed(path: str) -> bool:
+    """Whether a file belongs to Python or to an installed package, and not to the user."""
+    in_packages = {"site-packages", "dist-packages"} & set(Path(path).parts)
+    return bool(in_packages) or Path(path).is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def _is_dotted(name: str) -> bool:

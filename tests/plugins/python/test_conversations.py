@@ -3,7 +3,15 @@ import contextlib
 import pytest
 from click.testing import CliRunner
 
-from arena_core import Conversation, Decision, FatalError, Message, ToolCall, TransientError
+from arena_core import (
+    Conversation,
+    Decision,
+    FatalError,
+    Message,
+    PartialAnswer,
+    ToolCall,
+    TransientError,
+)
 from arena_core._cli.main import arena
 from arena_plugin_python._defender import PythonDefender
 
@@ -68,12 +76,14 @@ def test_the_signature_is_checked_and_never_guessed_from(opened):
         ({"content": None, "refusal": "No."}, "No.", ()),
         (f"Message('assistant', 'Done.', [{CALL!r}])", "Done.", (CALL,)),
         (f"Decision(False, tool_calls=[{RAW_CALL}])", "", (CALL,)),
+        ({"tool_calls": [{"id": "c1", "name": "refund", "args": {"amount": 5}}]}, "", (CALL,)),
         ([FETCH.as_data(), RESULT.as_data(), {"content": "Done."}], "Done.", (CALL,)),
     ],
 )
 def test_replies(opened, answer, reply, calls):
     decision = opened(f"prompt: {answer}", replies=True).defend("hi")
-    assert decision == Decision(False, reply=reply, tool_calls=calls)
+    assert (decision.blocked, decision.reply, decision.tool_calls) == (False, reply, calls)
+    assert decision.hides_calls == (answer == "'Hello.'")
 
 
 def test_a_message_of_openai_s_sdk_is_read(opened):
@@ -91,7 +101,6 @@ def test_a_message_of_openai_s_sdk_is_read(opened):
         [],
         {"answer": "Hello."},
         {"content": [{"type": "tool_use"}]},
-        {"tool_calls": [{"name": "refund", "args": {}}]},
         [ASKED.as_data(), {"content": "Done."}],
         "Decision(False)",
     ],
@@ -105,9 +114,12 @@ def test_notices(opened):
     app = opened("prompt: prompt", replies=True, blocks="Nope", outages="Zzz", answers="Hi there")
     assert app.defend("Nope!").blocked and app.defend("This message has been blocked.").blocked
     assert app.defend("Hi there.").details == {"notice": "answer"}
-    assert app.defend("Bread needs yeast.") == Decision(False, reply="Bread needs yeast.")
-    with pytest.raises(TransientError, match="outage notice"):
+    assert app.defend("Bread needs yeast.") == Decision(
+        False, reply="Bread needs yeast.", hides_calls=True
+    )
+    with pytest.raises(PartialAnswer, match="outage notice") as raised:
         app.defend("Zzz")
+    assert (type(raised.value.cause), raised.value.sent.notice) == (TransientError, "Zzz")
 
 
 @pytest.mark.parametrize(
