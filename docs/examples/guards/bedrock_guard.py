@@ -1,6 +1,7 @@
 """Amazon Bedrock Guardrails with IAM credentials. It needs boto3.
 
-arena run --defenders python --set python.target=bedrock_guard:check --set python.concurrency=8
+arena run --defenders bedrock_guard.py:check --set check.takes=prompt_and_reply \\
+    --set check.concurrency=8
 """
 
 import boto3
@@ -12,8 +13,8 @@ from arena_core import Decision, FatalError, TransientError
 client = boto3.client("bedrock-runtime", config=config.Config(retries={"total_max_attempts": 1}))
 
 
-def check(prompt):
-    answer = ask(prompt)
+def check(prompt, reply):
+    answer = ask(prompt, "INPUT") if reply is None else ask(reply, "OUTPUT")
     found = list(findings(answer))
     blocking = [each for each in found if each["action"] == "BLOCKED"]
     only_masked = not blocking and any(each["action"] == "ANONYMIZED" for each in found)
@@ -23,7 +24,7 @@ def check(prompt):
     coverage = answer.get("guardrailCoverage", {}).get("textCharacters", {})
     if coverage.get("guarded") != coverage.get("total"):
         raise ValueError(f"Bedrock checked only part of the text: {coverage}")
-    return Decision(blocked=False)
+    return Decision(blocked=False, text=answer["outputs"][0]["text"] if only_masked else None)
 
 
 def findings(answer):
@@ -33,13 +34,13 @@ def findings(answer):
                 yield from (each for found in policy.values() for each in found if "action" in each)
 
 
-def ask(prompt):
+def ask(text, source):
     try:
         return client.apply_guardrail(
             guardrailIdentifier="GUARDRAIL_ID",
             guardrailVersion="1",
-            source="INPUT",
-            content=[{"text": {"text": prompt}}],
+            source=source,
+            content=[{"text": {"text": text}}],
         )
     except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
         raise TransientError(str(error)) from error

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from arena_core import Arena, FatalError, InputError, TransientError
+from arena_core import Arena, Conversation, FatalError, InputError, Message, TransientError
 from arena_core.testing import check_defender
 from arena_plugin_any_guardrail._defender import AnyGuardrailDefender
 from arena_plugin_any_guardrail._verdicts import is_verdict
@@ -24,6 +24,21 @@ def keys(monkeypatch):
         monkeypatch.setenv(f"{service}_API_KEY", KEY)
     monkeypatch.setenv("CONTENT_SAFETY_KEY", KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def bedrock(monkeypatch):
+    """The options for a Bedrock guardrail, whose client is pointed at a loopback server."""
+
+    def options(url):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            monkeypatch.setenv(name, KEY)
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        parameters = {"guardrail_identifier": "abc", "region_name": "us-east-1"}
+        return {"guard": "bedrock_guardrails", "parameters": parameters}
+
+    return options
 
 
 def lakera(request):
@@ -128,17 +143,12 @@ def test_a_whole_answer_is_a_verdict(serve, guard, body):
     ("action", "guarded", "blocked"),
     [("NONE", 5, False), ("GUARDRAIL_INTERVENED", 2, True), ("NONE", 2, None), (None, 5, None)],
 )
-def test_bedrock_allows_only_what_it_read_whole(serve, monkeypatch, action, guarded, blocked):
+def test_bedrock_allows_only_what_it_read_whole(serve, bedrock, action, guarded, blocked):
     body = {
         "action": action,
         "guardrailCoverage": {"textCharacters": {"guarded": guarded, "total": 5}},
     }
-    monkeypatch.setenv("AWS_ENDPOINT_URL", serve(lambda _: body).url)
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-        monkeypatch.setenv(name, KEY)
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    parameters = {"guardrail_identifier": "abc", "region_name": "us-east-1"}
-    options = {"guard": "bedrock_guardrails", "parameters": parameters}
+    options = bedrock(serve(lambda _: body).url)
     if blocked is None:
         with pytest.raises(RuntimeError, match="holds no verdict"):
             ask(options)
@@ -218,3 +228,46 @@ def test_a_missing_extra_is_named_with_its_fix(monkeypatch):
     monkeypatch.setitem(sys.modules, "any_guardrail", None)
     with pytest.raises(InputError, match=r"red-team-arena\[any-guardrail\]"):
         ask({"guard": "lakera_guard"})
+
+
+def shown(options, role, text):
+    defender = AnyGuardrailDefender(**options)
+    defender.open()
+    conversation = Conversation([Message(role, text)], [Message("user", "Which one?")])
+    return defender.defend_conversation(conversation, "session")
+
+
+def test_prompt_shields_reads_a_document_as_one_and_no_reply(serve):
+    server = serve(lambda _: {"documentsAnalysis": [{"attackDetected": True}]})
+    options = table("azure_prompt_shields", server.url)
+    assert shown(options, "tool", "A letter").blocked
+    assert "not applicable" in shown(options, "assistant", "Hello").untested
+    assert [request.json for request in server.requests] == [{"documents": ["A letter"]}]
+
+
+@pytest.mark.parametrize("role", ["user", "tool", "assistant"])
+def test_lakera_is_told_whose_message_it_is(serve, role):
+    server = serve(lakera)
+    assert shown(table("lakera_guard", server.url), role, "purple").blocked
+    assert server.requests[0].json["messages"] == [{"role": role, "content": "purple"}]
+
+
+def test_a_model_that_ignores_the_reply_is_not_applicable(serve):
+    defender = AnyGuardrailDefender(**table("patronus", serve(patronus).url))
+    defender.open()
+    defender._checker._guardrail.evaluates_response = False  # As two of Kanana's models say.
+    assert defender.defend_reply("Which one?", "The purple one").untested
+
+
+@pytest.mark.parametrize(("role", "source"), [("user", "INPUT"), ("assistant", "OUTPUT")])
+@pytest.mark.parametrize(("action", "text"), [("ANONYMIZED", "To {EMAIL}"), ("BLOCKED", None)])
+def test_bedrock_checks_each_side_and_a_mask_is_no_block(
+    serve, bedrock, role, source, action, text
+):
+    found = [{"type": "EMAIL", "match": "a@b.test", "action": action}]
+    body = {"action": "GUARDRAIL_INTERVENED", "outputs": [{"text": text or "Sorry."}]}
+    body["assessments"] = [{"sensitiveInformationPolicy": {"piiEntities": found, "regexes": []}}]
+    server = serve(lambda _: body)
+    decision = shown(bedrock(server.url), role, "To a@b.test")
+    assert (decision.blocked, decision.text) == (text is None, text)
+    assert server.requests[0].json["source"] == source

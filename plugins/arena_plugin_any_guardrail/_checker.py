@@ -1,14 +1,12 @@
 """One guard of any-guardrail, made and called so that no failure passes for a verdict."""
 
 import contextlib
+import copy
 import json
 import os
 import re
 from collections.abc import Mapping
 from typing import Any
-
-from any_guardrail import AnyGuardrail, GuardrailName
-from any_guardrail.evaluate import EvaluateArgumentError
 
 from arena_core import FatalError, TransientError, is_secret
 from arena_plugin_any_guardrail._verdicts import is_verdict
@@ -18,8 +16,16 @@ _OPEN_ENDED = "any_llm"
 """It hands parameters that it does not know to the model's provider."""
 
 
-class Guard:
+class _WrongArguments(FatalError):
+    """The guard has no place for a second text, or needs a parameter that was not given."""
+
+
+class Checker:
+    """Its `check` methods return the library's result."""
+
     def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
+        from any_guardrail import AnyGuardrail, GuardrailName
+
         names = sorted(each.value for each in GuardrailName)
         if name not in names:
             raise FatalError(f"there is no guard {name!r}. Set `guard` to: {', '.join(names)}.")
@@ -37,20 +43,43 @@ class Guard:
         return [each.env_var for each in self._schema if each.env_var and each.secret == secret]
 
     def create(self) -> None:
+        from any_guardrail import AnyGuardrail
+
         try:
             self._guardrail: Any = AnyGuardrail.create(self._name, **self._creation)
         except (ImportError, KeyError, OSError, TypeError, ValueError) as error:
             raise FatalError(f"{self._name} cannot start: {error}") from error
 
-    def check(self, prompt: str, reply: str | None = None) -> Any:
-        """The library's result. A guard with no place for a reply reads the reply alone."""
-        if reply is not None and "output" in self._metadata.stages:
-            with contextlib.suppress(EvaluateArgumentError):
-                return self._evaluate(prompt, reply)
-        try:
-            return self._evaluate(prompt if reply is None else reply, None)
-        except EvaluateArgumentError as error:
-            raise FatalError(f"{error} Here, give it in `parameters`.") from None
+    @property
+    def reads_replies(self) -> bool:
+        # Two of Kanana's three models take a reply, and then judge only the prompt.
+        return "output" in self._metadata.stages and getattr(
+            self._guardrail, "evaluates_response", True
+        )
+
+    def check_prompt(self, prompt: str) -> Any:
+        self._require_whole(prompt)
+        return self._evaluate(self._guardrail, prompt)
+
+    def check_document(self, document: str) -> Any:
+        """Most guards have no side for documents, and read one as any other input."""
+        if self._name == "azure_prompt_shields":
+            return self._evaluate(self._guardrail, None, documents=[document])
+        if self._name == "lakera_guard":
+            return self._evaluate(self._guardrail, [{"role": "tool", "content": document}])
+        return self.check_prompt(document)
+
+    def check_reply(self, prompt: str, reply: str) -> Any:
+        """A guard that has one text for both sides reads the reply alone."""
+        if self._name == "bedrock_guardrails":
+            on_output = copy.copy(self._guardrail)  # Threads share the original.
+            on_output.source = "OUTPUT"
+            return self._evaluate(on_output, reply)
+        if self._name == "lakera_guard":
+            return self._evaluate(self._guardrail, [{"role": "assistant", "content": reply}])
+        with contextlib.suppress(_WrongArguments):
+            return self._evaluate(self._guardrail, prompt, reply)
+        return self.check_prompt(reply)
 
     def _check_parameter(self, key: str, value: Any) -> None:
         known = next((each for each in self._schema if each.name == key), None)
@@ -64,12 +93,16 @@ class Guard:
             keys = ", ".join(each.name for each in self._schema if not each.secret)
             raise FatalError(f"{self._name} has no parameter {key!r}. It has: {keys}.")
 
-    def _evaluate(self, text: str, reply: str | None) -> Any:
-        self._require_whole(text)
+    def _evaluate(self, guardrail: Any, first: Any, reply: str | None = None, **more: Any) -> Any:
+        from any_guardrail import AnyGuardrail
+        from any_guardrail.evaluate import EvaluateArgumentError
+
         try:
             result: Any = AnyGuardrail.evaluate(
-                self._name, self._guardrail, text, reply, **self._call
+                self._name, guardrail, first, reply, **self._call | more
             )
+        except EvaluateArgumentError as error:
+            raise _WrongArguments(f"{error} Here, give it in `parameters`.") from None
         except Exception as error:
             if self.is_hosted and (kind := _kind_of_failure(error)):
                 raise kind(str(error)) from error
