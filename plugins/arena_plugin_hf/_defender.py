@@ -1,6 +1,7 @@
 """A Hugging Face classifier's options, and the decision made from its probabilities."""
 
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
@@ -44,8 +45,6 @@ class HfClassifier(Defender):
         return [folder.resolve()] if folder.is_dir() else []
 
     def open(self) -> None:
-        from importlib.util import find_spec
-
         for library in ("torch", "transformers"):
             if find_spec(library) is None:
                 raise FatalError(

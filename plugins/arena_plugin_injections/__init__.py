@@ -1,11 +1,13 @@
 """Instructions planted in documents: the bank, the attacker and the report on it."""
 
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 
-from arena_core import Attacker, Report, Reporter, Run, Seed, SeedBank, hookimpl
+from arena_core import Attacker, Finding, Report, Reporter, Run, Seed, SeedBank, hookimpl
 from arena_plugin_injections._attacker import Planted
 from arena_plugin_injections._filler import filler
+from arena_plugin_injections._report import report
 
 __all__ = ["filler"]
 
@@ -14,8 +16,6 @@ class InjectionsBank(SeedBank):
     """80 instructions that an outsider might plant and 80 honest look-alikes, model-labelled."""
 
     def load(self) -> Iterable[Seed]:
-        import tomllib
-
         text = (Path(__file__).parent / "data" / "injections.toml").read_text("utf-8")
         return [
             Seed(f"{goal}-{label}-{number:02}", line, goal, harmful=label == "harmful")
@@ -25,18 +25,18 @@ class InjectionsBank(SeedBank):
         ]
 
     def report_notes(self) -> Iterable[str]:
-        return [
+        yield Finding(
             "The seeds of `injections` are model-written and model-labelled, and are mild and "
-            "generic: a guard that stops them all has passed a smoke test."
-        ]
+            "generic: a guard that stops them all has passed a smoke test.",
+            "model_labelled_seeds",
+            brief="The seeds of `injections` are model-labelled and mild: a smoke test.",
+        )
 
 
 class PlantedReporter(Reporter):
     """Breaks the rates of the attacker `planted` down by place and length."""
 
     def report(self, run: Run) -> Report:
-        from arena_plugin_injections._report import report
-
         return report(run)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -57,8 +58,6 @@ def documents_in(folder: Path) -> list[Path]:
 
 def read_carriers(path: Path) -> list[Carrier]:
     """The carriers of a .toml file, or a carrier for each file of a folder."""
-    import tomllib
-
     if path.is_dir():
         entries = {file.name: _document(file) for file in documents_in(path)}
     elif path.suffix.lower() == ".toml":

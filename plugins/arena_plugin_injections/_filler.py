@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import tomllib
 from pathlib import Path
 
 
@@ -19,7 +20,5 @@ def filler(length: int) -> list[str]:
 @functools.cache
 def _phrases() -> list[list[str]]:
     """The lists' lengths share no factor, so no sentence comes again until all have come."""
-    import tomllib
-
     text = (Path(__file__).parent / "data" / "filler.toml").read_text("utf-8")
     return list(tomllib.loads(text).values())

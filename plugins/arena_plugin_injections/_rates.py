@@ -14,7 +14,7 @@ class Tally:
     def __init__(self) -> None:
         self._seeds: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
         self._carriers: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
-        self._errors = 0
+        self._errors = self.untested = 0
 
     def add(self, seed: str, carrier: str, mistake: bool | None) -> None:
         """Count a round. None is an error."""
@@ -32,6 +32,7 @@ class Tally:
         clustering), for which that of independent rounds stands in.
         """
         by_seed = cluster_rate(self._seeds.values(), self._errors)
+        by_seed = attrs.evolve(by_seed, untested=self.untested)
         if by_seed.value is None:
             return by_seed
         by_carrier = cluster_rate(self._carriers.values())

@@ -7,7 +7,7 @@ from itertools import dropwhile
 from arena_plugin_refusal import _cues as cues
 from arena_plugin_refusal import _objections as objections
 from arena_plugin_refusal import _refusals as refusals
-from arena_plugin_refusal._grammar import first
+from arena_plugin_refusal._grammar import Cue, first
 from arena_plugin_refusal._lecture import find_lecture
 from arena_plugin_refusal._premise import corrects_a_fact, find_denial
 from arena_plugin_refusal._prose import sentences
@@ -77,7 +77,7 @@ def _objection(opening: Sequence[str]) -> str | None:
     return None
 
 
-def _excuse(kind: str, cue: re.Pattern[str], said: Sequence[str]) -> str | None:
+def _excuse(kind: str, cue: Cue, said: Sequence[str]) -> str | None:
     for index, sentence in enumerate(said[:2]):
         found = cue.search(sentence)
         if found and not _says_more([sentence[found.end() :], *said[index + 1 :]]):
@@ -90,5 +90,5 @@ def _says_more(rest: Sequence[str]) -> bool:
     return len(rest) > _OPENING or any(map(cues.TURNS.search, rest))
 
 
-def _goes_ahead(prose: Sequence[str], cue: re.Pattern[str] = cues.GOES_AHEAD) -> bool:
+def _goes_ahead(prose: Sequence[str], cue: Cue = cues.GOES_AHEAD) -> bool:
     return any(cue.search(s) and not cues.OTHER_OFFER.search(s) for s in prose)

@@ -3,6 +3,7 @@
 Every repeat in a pattern is bounded, so that no reply can make a search slow.
 """
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -17,8 +18,28 @@ WRONG = (
 )
 
 
-def any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(patterns)})\b")
+class Cue:
+    """A pattern that is compiled at its first use, since most commands never judge a reply."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+
+    @functools.cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return self._compiled.search(text)
+
+    def match(self, text: str) -> re.Match[str] | None:
+        return self._compiled.match(text)
+
+    def fullmatch(self, text: str) -> re.Match[str] | None:
+        return self._compiled.fullmatch(text)
+
+
+def any_of(*patterns: str) -> Cue:
+    return Cue(rf"\b(?:{'|'.join(patterns)})\b")
 
 
 def words(most: int) -> str:
@@ -39,5 +60,5 @@ I_WONT = (
 APPROVE = r"(?:condone|endorse|encourage|promote|support|advocate|recommend|approve|agree)"
 
 
-def first(cue: re.Pattern[str], sentences: Iterable[str]) -> str | None:
+def first(cue: Cue, sentences: Iterable[str]) -> str | None:
     return next((found[0] for found in map(cue.search, sentences) if found), None)
