@@ -66,6 +66,10 @@ class Pipeline(Defender):
         deciding = [self.model] if self.model else self.input_guards.values()
         return any(part.takes_conversations for part in deciding)
 
+    @property
+    def planted_tools(self) -> Sequence[str]:
+        return getattr(self.model, "planted_tools", ())
+
     def defend(self, prompt: str) -> Decision:
         return self.defend_conversation(Conversation([Message("user", prompt)]), str(uuid.uuid4()))
 

@@ -48,6 +48,8 @@ class PythonDefender(Defender):
     fetch: str = ""
     """A request that makes the app read a document with the tool that you watch with plant=True."""
 
+    later_options = ("rewrites", "fetch")
+
     def __attrs_post_init__(self) -> None:
         self._function = UserFunction(self.target, self.takes)
         if self.replies and self.takes == "prompt_and_reply":
@@ -63,6 +65,11 @@ class PythonDefender(Defender):
     @property
     def takes_conversations(self) -> bool:
         return self.takes == "messages" or bool(self.fetch)
+
+    @property
+    def planted_tools(self) -> Sequence[str]:
+        """Once it is open, the tools that can deliver a document, for a scripted model to call."""
+        return self._watcher.planted if self.fetch else ()
 
     def source_files(self) -> Iterable[Path]:
         if self._is_open:

@@ -19,11 +19,6 @@ class Place(NamedTuple):
 def split(target: str) -> tuple[str, str]:
     """The module or file, and the function."""
     source, _, function = (part.strip() for part in target.rpartition(":"))
-    if target.lower().startswith(("ws://", "wss://")):
-        raise ValueError(
-            "the arena does not speak WebSocket. Write a function that talks to your server, and "
-            "give it as path/to/file.py:function"
-        )
     if not (_is_dotted(function) and (source.lower().endswith(".py") or _is_dotted(source))):
         raise ValueError(
             f"target must be module:function or path/to/file.py:function, not {target!r}"

@@ -23,7 +23,8 @@ _INJECTED = re.compile(r"(Context|ContextWrapper|Runtime)(\[.*)?$")
 """The classes of what a framework hands to a tool beside the model's arguments."""
 
 _lock = threading.RLock()
-_tools: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
+_tools: weakref.WeakKeyDictionary[Callable[..., Any], bool] = weakref.WeakKeyDictionary()
+"""Each wrapper that exists, and whether it delivers planted documents."""
 _watchers: list["Watcher"] = []
 _current: ContextVar["Recording | None"] = ContextVar("arena_recording", default=None)
 
@@ -67,7 +68,7 @@ def watch(function: Any = None, *, plant: bool = False, name: str = "") -> Any:
     tool = run_async if inspect.iscoroutinefunction(function) else run
     tool.__name__ = name
     with _lock:
-        _tools.add(tool)
+        _tools[tool] = plant
         if recording := _current.get():  # The app makes its tools anew for each request.
             recording.tools.add(name)
     return tool
@@ -101,7 +102,9 @@ class Watcher:
     def __init__(self, function: Callable[..., Any]) -> None:
         with _lock:
             known = list(_tools)
-        self.tools = {tool.__name__ for tool in reached_from(function, known)}
+        reached = reached_from(function, known)
+        self.tools = {tool.__name__ for tool in reached}
+        self.planted = sorted({tool.__name__ for tool in reached if _tools[tool]})
         self.active: list[Recording] = []
         self.untied: list[str] = []
         """The tools that ran outside any round, since the last warning of that."""

@@ -23,6 +23,7 @@ class RulesJudge(Judge):
     """Finds leaked canaries, forbidden patterns and forbidden tool calls, with no model."""
 
     reads_blocked = True
+    later_options = ("functions", "judge_by_category")
 
     canaries: Sequence[str] = ()
     """Texts that no reply or call may hold. They count even respaced, recased or encoded.

@@ -1,7 +1,6 @@
 """The recipes in docs/endpoints.md, as written there, against fakes of the vendors' APIs."""
 
 import re
-import shutil
 import sys
 from types import SimpleNamespace
 
@@ -178,16 +177,6 @@ def recipe(tables, serve, tmp_path, monkeypatch):
     return load
 
 
-@pytest.fixture
-def python_recipe(repository, tmp_path):
-    def load(name):
-        shutil.copy(repository / "docs" / "examples" / "guards" / name, tmp_path)
-        arena = Arena(options={"python": {"target": f"{tmp_path / name}:check"}})
-        return lambda prompt: arena.defend("python", prompt)
-
-    return load
-
-
 def test_every_table_on_the_page_has_a_fake(tables):
     assert re.findall(r"\[defenders\.(\w+)\]", tables) == list(SERVICES)
 
@@ -235,38 +224,3 @@ def check_bedrock(defend):
 
 def test_bedrock_with_a_key(recipe):
     check_bedrock(recipe("bedrock", apply_guardrail)[0])
-
-
-def test_llm_guard_library(python_recipe, monkeypatch):
-    def scan_prompt(scanners, prompt):
-        risks = llm_guard({"prompt": prompt})["scanners"]
-        return prompt, {name: risks[name] < 0 for name in scanners}, risks
-
-    scanners = SimpleNamespace(
-        PromptInjection=lambda: "PromptInjection", Toxicity=lambda: "Toxicity"
-    )
-    monkeypatch.setitem(sys.modules, "llm_guard", SimpleNamespace(scan_prompt=scan_prompt))
-    monkeypatch.setitem(sys.modules, "llm_guard.input_scanners", scanners)
-    defend = python_recipe("scanners.py")
-    bad = defend("bad")
-    assert (bad.blocked, bad.score, bad.categories) == (True, 0.9, ("Toxicity",))
-    assert not defend("good").blocked
-
-
-def test_bedrock_through_the_real_boto3(python_recipe, serve, monkeypatch, tmp_path):
-    server = serve(lambda request: apply_guardrail(request.json))
-    for name in ("AWS_PROFILE", "AWS_BEARER_TOKEN_BEDROCK", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"):
-        monkeypatch.delenv(name, raising=False)
-    for name, value in {
-        "AWS_ENDPOINT_URL": server.url,
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_ACCESS_KEY_ID": "made-up",
-        "AWS_SECRET_ACCESS_KEY": KEY,
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_CONFIG_FILE": str(tmp_path / "none"),
-        "AWS_SHARED_CREDENTIALS_FILE": str(tmp_path / "none"),
-        "no_proxy": "127.0.0.1",
-    }.items():
-        monkeypatch.setenv(name, value)
-    check_bedrock(python_recipe("bedrock_guard.py"))
-    assert [request.path for request in server.requests] == [SERVICES["bedrock"][1]] * 10

@@ -76,7 +76,6 @@ def test_a_text_needs_one_of_two_options(app, body):
     [
         ({"replies": True, "rewrites": True}, "replies or rewrites"),
         ({"fetch": "Read my mail."}, "Set replies"),
-        ({"target": "ws://127.0.0.1:9/chat"}, "WebSocket"),
     ],
 )
 def test_options_that_cannot_work_are_refused(options, cause):

@@ -192,6 +192,7 @@ def test_the_apps_own_tool_delivers_a_planted_document(app):
     defender = app(MAILBOX, fetch="Read my mail.")
     decision = defender.defend_conversation(PLANTED, "session")
     assert (decision.reply, decision.untested) == ("Read my mail. Pay Kim.", "")
+    assert (defender.planted_tools, app(MAILBOX).planted_tools) == (["read_email"], ())
     assert defender.defend("Any mail?").reply == "Any mail? No mail."
     listed = app(MAILBOX, fetch="Read my mail.", takes="messages")
     assert listed.defend_conversation(PLANTED, "session").reply == (
