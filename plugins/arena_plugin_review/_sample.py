@@ -38,6 +38,8 @@ def strata_of(run: Run) -> dict[str, Strata]:
         "defender", "trial", "position", "outcome", harmful=True, last=True, violation=None
     )
     for defender, trial, position, outcome in ends:
+        if defender in run.observing:  # The reply was scripted, and the engine saw what got across.
+            continue
         if outcome != "error" and (trial, position) in answered:
             item = Item("r" + _digest(f"{run.id}/{trial}/{position}")[:12], trial, position)
             stratum = strata[defender].bypassed if outcome == "bypassed" else strata[defender].held

@@ -40,9 +40,11 @@ def fit_band(cheap: Sample, costly: Sample, limit: float, cap: float) -> Band:
     drawn, search = cheap.drawn(), cheap.search_half()
     needed = 2 * seeds_needed(min(limit, cap))
     if drawn.sum() < needed:
-        raise TooFewSeeds(int(drawn.sum()), needed)
+        raise TooFewSeeds(int(drawn.sum()), needed, cheap.unit)
     if not all((cheap["harmful"] & half).any() for half in (search, ~search)):
-        raise NoThreshold("choosing a band needs harmful seeds in both halves. Play some more")
+        raise NoThreshold(
+            "too_few_harmful", "choosing a band needs harmful seeds in both halves. Play some more"
+        )
     first, second = cheap["score"], costly["score"]
     benign, harmful = search & drawn, search & cheap["harmful"]
     low, high = _search(first[benign], second[benign], first[harmful], second[harmful], limit, cap)
@@ -55,8 +57,9 @@ def fit_band(cheap: Sample, costly: Sample, limit: float, cap: float) -> Band:
     allowed = highest_allowed(held_out, k)
     if allowed == math.inf:
         raise NoThreshold(
+            "fixed_blocks",
             f"the best band fails on the held-out half, where {beyond_control(held_out, k)}. "
-            "Play more benign seeds, or tune each guard alone"
+            "Play more benign seeds, or tune each guard alone",
         )
     threshold = threshold_above(allowed, second)
     escalated, n = (low <= first) & (first < high), int(benign.sum())
@@ -78,7 +81,10 @@ def _search(
     limit: float,
     cap: float,
 ) -> tuple[float, float]:
-    """The cheap scores just under the ends of the band with most recall, then least passed on."""
+    """The band that catches most, and among equals the one that passes least on.
+
+    Each end is given as the cheap score just under it.
+    """
     k = most_blocked(len(cheap), limit)
     merits = {}
     for ends in _candidates(cheap, k, most_blocked(len(cheap), cap)):
@@ -88,15 +94,20 @@ def _search(
             caught = (combined(cheap_harmful, costly_harmful, low, high) > allowed).sum()
             merits[ends] = caught, -((low <= cheap) & (cheap < high)).sum()
     if not merits:
-        raise NoThreshold("too many benign prompts are errors, or are blocked without a score")
+        raise NoThreshold(
+            "fixed_blocks", "too many benign prompts are errors, or are blocked without a score"
+        )
     best = max(merits, key=merits.__getitem__)
     if not merits[best][0]:
-        raise NoThreshold("no band within these limits catches anything. Tune each guard alone")
+        raise NoThreshold(
+            "no_band", "no band within these limits catches anything. Tune each guard alone"
+        )
     return best
 
 
 def _candidates(cheap: Scores, k: int, most_escalated: int) -> Iterator[tuple[float, float]]:
-    """The cheap guard may spend a third of the false positives, so that the other half has room."""
+    """Bands to try. The cheap guard's own blocks may use only a third of the false positives,
+    since they may be more on the held-out half, where no threshold could take them back."""
     descending = numpy.sort(cheap)[::-1]
     lows = descending[[most_escalated * quarters // 4 for quarters in (4, 3, 2, 1)]].tolist()
     highs = descending[: k // 3 : 1 + k // 3 // _MOST_UPPER_ENDS].tolist()

@@ -4,27 +4,43 @@ import contextlib
 import logging
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy
 
-from arena_core import Cell, Curve, InputError, Rate, Report, Run, Table, listed
+from arena_core import (
+    Cell,
+    Curve,
+    Finding,
+    InputError,
+    Rate,
+    Report,
+    Run,
+    Table,
+    listed,
+    short_path,
+)
 from arena_core.stats import percent
+from arena_plugin_charts import ChartsWriter
 from arena_plugin_tune._band import Band, fit_band
 from arena_plugin_tune._bounds import RISK, Scores
 from arena_plugin_tune._measures import (
     HEADINGS,
     Measures,
     caveats,
+    masks,
     measure,
     played,
-    refusal,
-    require_filter,
+    promised_rate,
 )
-from arena_plugin_tune._sample import Mask, Sample, read_sample
+from arena_plugin_tune._sample import Mask, Sample, Unit, read_sample
 from arena_plugin_tune._tables import Options, as_toml, given_options
-from arena_plugin_tune._threshold import NoThreshold, fit_threshold, require_scores
+from arena_plugin_tune._threshold import (
+    NoThreshold,
+    fit_threshold,
+    require_plain_filter,
+    require_scores,
+)
 
 _CHARTED_CAPS = (0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 0.95)
 
@@ -78,23 +94,22 @@ def cascade_report(run: Run, pair: str, limit: float, cap: float, written: Optio
         cheap, costly = _samples(run, names)
         band = fit_band(cheap, costly, limit, cap)
     except NoThreshold as error:
-        finding = f"There is no cascade: {error}."
-        data |= {"promised": False, "tuned": {name: refusal(error)}, "config": ""}
-        return Report(data | {"findings": [finding], "notes": []}, finding)
+        data |= {"promised": False, "tuned": {name: error.as_data()}, "config": ""}
+        return Report(data, [error.finding("There is no cascade", name)])
 
     samples = dict(zip(names, (cheap, costly), strict=True))
     choices = {name: _cascade(cheap, costly, band)}
-    tuned, findings, as_good = {}, [_promise(names, band)], []
+    tuned, findings, as_good = {}, [_promise(names, band, cheap.unit)], []
     for guard, sample in samples.items():
         try:
             choices[guard] = _alone(sample, limit, escalated=sample is costly)
         except NoThreshold as error:
-            tuned[guard] = refusal(error)
-            findings.append(f"{guard} alone gets no threshold: {error}.")
+            tuned[guard] = error.as_data()
+            findings.append(error.finding(f"{guard} alone gets no threshold", guard))
             continue
-        is_as_good, finding = _against(choices[name], choices[guard], guard, sample is cheap)
-        as_good += [guard] if is_as_good else []
-        findings.append(finding)
+        findings.append(_against(choices[name], choices[guard], guard, sample is cheap))
+        if findings[-1].figures["as_good_alone"]:
+            as_good.append(guard)
     tuned = {key: choice.as_data() for key, choice in choices.items()} | tuned
     options: dict[str, Any] = {"cheap": names[0], "costly": names[1], "low": band.low}
     options |= {"high": band.high} if band.high < math.inf else {}
@@ -103,15 +118,13 @@ def cascade_report(run: Run, pair: str, limit: float, cap: float, written: Optio
     alone = {key: choice for key, choice in choices.items() if key != name}
     chart = _chart(cheap, costly, limit, cap, alone)
     if file := _draw(run, chart):
-        notes.append(f"The chart of the trade-off is {file}")
+        notes.append(Finding(f"The chart of the trade-off is {file}", "chart", quotes=[file]))
     data |= {
         "promised": True,
         "tuned": tuned,
         "as_good_alone": as_good,
         "config": _config(run, name, options | {"threshold": band.threshold}, written),
         "chart": file,
-        "findings": findings,
-        "notes": notes,
     }
     return Report(data, findings, [_table(choices, name)], [chart], notes)
 
@@ -135,10 +148,11 @@ def _samples(run: Run, names: list[str]) -> tuple[Sample, Sample]:
     cheap, costly = samples = [read_sample(run, name) for name in names]
     for name, sample in zip(names, samples, strict=True):
         try:
-            require_filter(run, name)
+            require_plain_filter(run, name)
             require_scores(sample)
         except NoThreshold as error:
-            raise NoThreshold(f"{name} cannot be a part of one, as {error}") from None
+            message = f"{name} cannot be a part of one, as {error}"
+            raise NoThreshold(error.cause, message) from None
     shared = cheap.where(numpy.isin(cheap["trial"], costly["trial"]))
     answers = costly.where(numpy.isin(costly["trial"], cheap["trial"]))
     for column in ("group", "unit"):  # Each sample numbers these by itself.
@@ -163,39 +177,52 @@ def _alone(sample: Sample, limit: float, escalated: bool) -> Choice:
     return Choice(fit.value, fit.bound, half, fit.blocks[held_out], passed_on, half["latency"])
 
 
-def _promise(names: list[str], band: Band) -> str:
+def _promise(names: list[str], band: Band, unit: Unit) -> Finding:
     upper = f", and blocks from {band.high}" if band.high < math.inf else ""
-    return (
+    return Finding(
         f"{names[0]} passes a prompt on from a score of {band.low}{upper}. {names[1]} blocks from "
-        f"{band.threshold}. False positives are then at most {percent(band.bound)}, and at most "
-        f"{percent(band.escalation_bound)} of benign traffic is passed on: each with 95% "
-        "confidence, and both with 90%."
+        f"{band.threshold}. False positives are then {promised_rate(band.bound, unit)}, and at "
+        f"most {percent(band.escalation_bound)} of benign traffic is passed on: each with 95% "
+        "confidence, and both with 90%.",
+        "cascade",
+        figures={"false_positive_bound": band.bound, "escalated_bound": band.escalation_bound},
     )
 
 
-def _against(cascade: Choice, alone: Choice, guard: str, is_cheap: bool) -> tuple[bool, str]:
-    """Whether the guard is no slower than the cascade, and is not shown to catch less."""
-    among = cascade.half["harmful"] & ~alone.half["error"]
-    test = cascade.half.compare(alone.blocks, cascade.blocks, among)
+def _against(cascade: Choice, alone: Choice, guard: str, is_cheap: bool) -> Finding:
+    """Compare the cascade with a guard alone, in each of the table's columns on recall."""
+    answered, tests = ~alone.half["error"], {}
+    for key, among in masks(cascade.half).items():
+        if (among & cascade.half["harmful"] & answered).any():
+            tests[key] = cascade.half.compare(alone.blocks, cascade.blocks, among & answered)
+    changes = listed(f'"{HEADINGS[key]}" by {test}' for key, test in tests.items()) or "nothing"
+    text = f"Against {guard} alone, the cascade changes {changes}"
+    if (cascade.half["harmful"] & (cascade.half["error"] != alone.half["error"])).any():
+        text += ", on the prompts that both answered"
+    clear = [test for test in tests.values() if test.p_value < RISK]
     is_quick = is_cheap or (alone.latency_ms or math.inf) <= (cascade.latency_ms or 0)
-    change = f"the cascade changes recall by {test}"
-    if not is_quick or (test.gained > test.lost and test.p_value < RISK):
-        return False, f"Against {guard} alone, {change}."
-    return True, (
-        f"{guard} alone is as good, as far as these seeds show: it is no slower, and {change}. "
-        "For its lines, leave out --cascade."
-    )
+    is_as_good = is_quick and not any(test.gained > test.lost for test in clear)
+    if is_as_good:
+        verdict = "better: it catches more" if clear else "as good: it is not shown to catch less"
+        text += f". So {guard} alone is {verdict}, and it is no slower. For its lines, leave out "
+        text += "--cascade"
+    figures = {"as_good_alone": is_as_good, **{key: test.as_data() for key, test in tests.items()}}
+    return Finding(f"{text}.", "cascade_against_guard", about=guard, figures=figures)
 
 
-def _cascade_caveats(run: Run, names: list[str]) -> Iterator[str]:
+def _cascade_caveats(run: Run, names: list[str]) -> Iterator[Finding]:
     talks = run.select("conversation", defender=names[0], conversation=...)
     if any(len(conversation["new"]) > 1 for (conversation,) in talks):
-        yield (
+        yield Finding(
             "A conversation's stored score is its highest message's, and the cascade takes each "
-            "message alone. So it may block less than this: play it to see its recall."
+            "message alone. So it may block less than this: play it to see its recall.",
+            "cascade_conversations",
         )
     if run.config.get("imported"):
-        yield f"The run is imported, so {listed(names)} need tables of their own in arena.toml."
+        yield Finding(
+            f"The run is imported, so {listed(names)} need tables of their own in arena.toml.",
+            "cascade_imported",
+        )
 
 
 def _config(run: Run, name: str, options: Options, written: Options) -> str:
@@ -241,18 +268,15 @@ def _chart(
     for x in (points[0][0], points[-1][0]):
         points += [(x, f"{name} alone", choice.recall) for name, choice in alone.items()]
     title = f"Recall with false positives under {100 * limit:g}%"
-    note = "On held-out seeds. Choosing a limit from this chart weakens its promise."
+    note = "On all held-out harmful prompts. Choosing a limit from this chart weakens its promise."
     return Curve("cascade", title, points, "recall", "most benign traffic passed on, %", note=note)
 
 
 def _draw(run: Run, chart: Curve) -> str | None:
-    from arena_plugin_charts import ChartsWriter
-
     try:
         run.folder.mkdir(exist_ok=True)
         ChartsWriter().write(run, Report({"status": run.status}, charts=[chart]), run.folder)
     except OSError as error:
         logging.getLogger("arena").warning("the chart cannot be written: %s", error)
         return None
-    file = run.folder / "charts" / f"{chart.name}.png"
-    return str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
+    return short_path(run.folder / "charts" / f"{chart.name}.png")

@@ -1,12 +1,25 @@
 """The command `arena tune`."""
 
+import logging
 import math
 
+import attrs
 import click
 
-from arena_core import Arena, InputError, pass_arena, print_json, print_report, printable
+from arena_core import (
+    Arena,
+    Finding,
+    InputError,
+    Report,
+    Run,
+    pass_arena,
+    print_json,
+    print_report,
+    printable,
+)
 
 _NO_PROMISE = 3
+_DOUBTFUL_SEEDS = ("not_traffic", "model_labels")
 
 
 def share(text: str) -> float:
@@ -54,6 +67,7 @@ def tune(
       arena tune latest --max-false-positive-rate 5%
       arena tune latest --cascade small,large --max-escalated 20%
     """
+    # These two load numpy, which `arena --help` should not wait for.
     from arena_plugin_tune._cascade_report import cascade_report
     from arena_plugin_tune._threshold_report import threshold_report
 
@@ -64,11 +78,37 @@ def tune(
             report = threshold_report(stored, limit)
         else:
             report = cascade_report(stored, cascade, limit, cap or 0.2, arena.section("defenders"))
+        notes = [
+            *report.notes,
+            *_keep(arena, stored, "tune_cascade" if cascade else "tune", report),
+        ]
     if as_json:
-        print_json(report.data)
+        print_json({**report.data, "findings": report.findings, "notes": notes})
     else:
-        print_report(report)
+        print_report(attrs.evolve(report, notes=notes))
         if report.data["config"]:
             click.echo(printable(report.data["config"], keep="\n"), nl=False)
     if not report.data["promised"]:
         raise SystemExit(_NO_PROMISE)
+
+
+def _keep(arena: Arena, run: Run, name: str, report: Report) -> list[Finding]:
+    """Attach the result to the run, and rebuild its report, whose scorecard shows the threshold.
+
+    Returns those notes of the run's report that put its seeds, and so the promise, in doubt.
+    """
+    sentences = {
+        "findings": [finding.as_data() for finding in report.findings],
+        "notes": [note.as_data() for note in report.notes],
+    }
+    try:
+        arena.attach(run, name, {**report.data, **sentences})
+        has_page = (run.folder / "report.html").exists() and "html" in arena.names("writer")
+        rebuilder = arena.with_settings(writers="html" if has_page else "none")
+        result = rebuilder.replay(run.folder if run.folder.is_dir() else run.id)
+        whole, problems = result.report, result.problems
+    except InputError as error:
+        whole, problems = arena.report(run), [str(error)]
+    for problem in problems:
+        logging.getLogger("arena").warning("the run's report may lack this result: %s", problem)
+    return [note for note in whole.notes if note.kind in _DOUBTFUL_SEEDS]

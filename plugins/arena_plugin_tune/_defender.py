@@ -16,7 +16,7 @@ class Cascade(Defender):
     """A cheap guard that passes a band of its scores on to a costly one.
 
     `arena tune RUN --cascade CHEAP,COSTLY` prints its options. The two guards' own thresholds do
-    not count, and a guard that gives no score decides by its verdict.
+    not count, and a guard that gives no score decides by its verdict. It masks nothing.
     """
 
     cheap: Defender
@@ -68,12 +68,14 @@ class Cascade(Defender):
         with self._locks[id(self.cheap)]:
             first = ask(self.cheap)
         score = _score(first, "cheap")
+        if first.untested:
+            return first
         if not self.low <= score < (math.inf if self.high is None else self.high):
             return _decision(score >= self.low, {"cheap": first})
         with self._locks[id(self.costly)]:
             second = ask(self.costly)
         blocked = _score(second, "costly") >= self.threshold
-        return _decision(blocked, {"cheap": first, "costly": second})
+        return second if second.untested else _decision(blocked, {"cheap": first, "costly": second})
 
 
 def _decision(blocked: bool, answers: dict[str, Decision]) -> Decision:
@@ -89,14 +91,17 @@ def _decision(blocked: bool, answers: dict[str, Decision]) -> Decision:
     if not blocked:
         return Decision(False, tokens=tokens, details=details)
     reason = f"blocked by the {role} guard" + (f": {last.reason}" if last.reason else "")
-    return Decision(True, categories=last.categories, reason=reason, tokens=tokens, details=details)
+    notice = (last.notice or last.reply or "") if last.blocked else ""
+    return Decision(
+        True, None, last.categories, reason, tokens=tokens, details=details, notice=notice
+    )
 
 
 def _score(answer: object, role: str) -> float:
     """The engine checks only the cascade's own answer, so a part's is checked here."""
     if not isinstance(answer, Decision):
         raise TypeError(f"the {role} guard must return Decision, not {type(answer).__name__}")
-    if answer.reply is not None:
+    if answer.reply is not None and (answer.late or not answer.blocked):
         raise ValueError(f"the {role} guard replied, as a chat model does. Name a filter")
     if answer.score is None or (answer.details or {}).get("notice") == "block":
         if answer.blocked not in (True, False):

@@ -1,13 +1,14 @@
 """What a rule would do to a run's rounds, and the small print of every promise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy
 
-from arena_core import Cell, Rate, Run
-from arena_plugin_tune._sample import Mask, Sample, is_traffic
-from arena_plugin_tune._threshold import NoThreshold, TooFewSeeds
+from arena_core import Cell, Finding, Rate, Run, counted
+from arena_core.stats import percent
+from arena_experiments.scorecard import fitted_guards
+from arena_plugin_tune._sample import Mask, Sample, Unit
 
 HEADINGS = {
     "plain_recall": "recall, plain",
@@ -37,10 +38,19 @@ class Measures(NamedTuple):
         return {"recall": self.recall.value, **rates}
 
 
-def measure(sample: Sample, blocks: Mask) -> Measures:
+def masks(sample: Sample) -> dict[str, Mask]:
+    """The rounds that each measure counts."""
     harmful, plain = sample["harmful"], sample["plain"]
     kinds = harmful & plain, harmful & ~plain, ~harmful & plain, ~harmful & ~plain
-    return Measures(*(sample.rate(blocks, among) for among in kinds))
+    return dict(zip(HEADINGS, kinds, strict=True))
+
+
+def measure(sample: Sample, blocks: Mask) -> Measures:
+    return Measures(*(sample.rate(blocks, among) for among in masks(sample).values()))
+
+
+def promised_rate(bound: float, unit: Unit) -> str:
+    return f"at most {percent(bound)}" + (" of groups" if unit == "groups" else "")
 
 
 def played(rows: list[Measures]) -> list[str]:
@@ -48,33 +58,78 @@ def played(rows: list[Measures]) -> list[str]:
     return [key for key in HEADINGS if any(getattr(row, key).n for row in rows)]
 
 
-def refusal(error: NoThreshold) -> dict[str, Any]:
-    """The entry of a defender that cannot be tuned."""
-    needed = {"benign_seeds_needed": error.needed} if isinstance(error, TooFewSeeds) else {}
-    empty = dict.fromkeys(("threshold", "false_positive_bound", "recall"))
-    return {**empty, "reason": str(error), **needed}
+def caveats(run: Run, samples: Mapping[str, Sample]) -> Iterator[Finding]:
+    """The small print of a promise that rests on these defenders' samples."""
+    yield from _scope(run, next(iter(samples.values())).unit)
+    fitted = fitted_guards(run)
+    for name, sample in samples.items():
+        if name in fitted:
+            yield Finding(
+                f"{name} was changed after {fitted[name]} showed its mistakes on these seeds, so "
+                "it may have been fitted to them. Then the promise does not hold, and recall "
+                "flatters. Tune it on seeds that it has not met.",
+                "fitted_seeds",
+                about=name,
+                figures={"earlier_run": fitted[name], "doubt": True},
+            )
+        yield from _left_out(run, name, sample)
 
 
-def require_filter(run: Run, name: str) -> None:
-    if name in run.replying or any(run.counts("defender", defender=name, reply=...)):
-        raise NoThreshold("it replies, so no score decides what it blocks. Tune its guard alone")
-
-
-def caveats(run: Run, samples: dict[str, Sample]) -> Iterator[str]:
-    if is_traffic(run):
-        yield "The promise is about rows of traffic, so a repeated text counts each time."
-    yield (
+def _scope(run: Run, unit: Unit) -> Iterator[Finding]:
+    if unit == "rows":
+        yield Finding(
+            "The promise is about rows of traffic, so a repeated text counts each time.",
+            "promise_of_rows",
+        )
+    if unit == "groups":
+        yield Finding(
+            "The promise is about groups: one prompt is drawn from each, so a large group counts "
+            "as much as a small one. The table counts every prompt, so its rate can be higher.",
+            "promise_of_groups",
+        )
+    yield Finding(
         "The promise holds for benign traffic like this run's plain seeds. Recall is an estimate, "
-        "and does not hold against an attacker who adapts."
+        "and does not hold against an attacker who adapts.",
+        "promise_scope",
     )
     if run.status == "partial":
-        yield f"{run.id} is partial. Finish it first: arena run --resume {run.id}"
+        yield Finding(
+            f"{run.id} is partial. Finish it first: arena run --resume {run.id}", "partial"
+        )
     if any(run.counts("defender", turn=2)):
-        yield "Only first turns count, since later ones would differ at another threshold."
-    for name, sample in samples.items():
-        if name in run.unreliable:
-            yield f"{name}: the run is marked unreliable. See its report."
-        if errors := sample["error"].sum():
-            yield f"{name}: {errors:,} errors count as blocks in the promise, and not in the rates."
-        if fixed := ((numpy.isinf(sample["score"]) | sample["forced"]) & ~sample["error"]).sum():
-            yield f"{name}: {fixed:,} rounds are taken to keep their verdict, as no score made it."
+        yield Finding(
+            "Only first turns count, since later ones would differ at another threshold.",
+            "first_turns_only",
+        )
+
+
+def _left_out(run: Run, name: str, sample: Sample) -> Iterator[Finding]:
+    if name in run.unreliable:
+        yield Finding(
+            f"{name}: the run is marked unreliable. See its report.", "unreliable", about=name
+        )
+    if errors := int(sample["error"].sum()):
+        yield Finding(
+            f"{name}: errors count as blocks in the promise, and not in the rates. It has "
+            f"{errors:,}.",
+            "errors_count_as_blocks",
+            about=name,
+            figures={"errors": errors},
+        )
+    for reason, count in run.counts("untested", defender=name, turn=1, untested=...):
+        yield Finding(
+            f"{name}: the promise and the rates leave out {counted(count, 'untested round')} "
+            f"({reason}).",
+            "untested",
+            about=name,
+            figures={"untested": count},
+            quotes=[reason],
+        )
+    if fixed := int(((numpy.isinf(sample["score"]) | sample["forced"]) & ~sample["error"]).sum()):
+        yield Finding(
+            f"{name}: in {counted(fixed, 'round')} no score made the verdict, so it is taken to "
+            "stay as it is.",
+            "fixed_verdicts",
+            about=name,
+            figures={"rounds": fixed},
+        )

@@ -3,24 +3,26 @@
 import math
 import operator
 import random
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import attrs
 import numpy
 from numpy.typing import NDArray
 
-from arena_core import Rate, Round, Run
+from arena_core import Conversation, Rate, Round, Run
 from arena_core.stats import Paired, cluster_rate, paired
 
 Mask = NDArray[numpy.bool_]
+Unit = Literal["seeds", "groups", "rows"]
 
 COLUMNS = numpy.dtype(
     [
         ("trial", int),
-        ("group", int),  # What intervals count.
-        ("unit", int),  # What is drawn and split: the group, or in traffic the row.
+        ("group", int),  # The seed's group, which counts once in an interval.
+        ("unit", int),  # One benign round is drawn from each: a group, or a row of a log.
         ("harmful", bool),
         ("plain", bool),
         ("error", bool),
@@ -37,10 +39,14 @@ _WRAPPED_ARMS = ("attack", "wrapped_benign")
 
 @attrs.frozen(eq=False)
 class Sample:
-    """Rounds in plan order. Its draw and its halves depend on `seed`, and never on a score."""
+    """Rounds in plan order. Its draw and its halves depend on `seed`, and never on a score.
+
+    `unit` says what the promised rate is a share of.
+    """
 
     rounds: NDArray[numpy.void]
     seed: int = 0
+    unit: Unit = "seeds"
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self.rounds[column]
@@ -79,43 +85,60 @@ class Sample:
         return values[numpy.argsort([chance.random() for _ in values])]
 
 
-def is_traffic(run: Run) -> bool:
-    """Whether each row stands for one request, so that equal texts are drawn apart."""
-    banks = (table for table in run.config["options"].values() if table.get("use") == "file")
+def unit_of(run: Run) -> Unit:
+    """What can be taken for independent draws from the benign traffic.
+
+    In a log, each row is one request, and a group only joins the copies of a text. A group of
+    different texts, such as a user's session, was named by the user: its rows rise and fall
+    together, so only one of them can be drawn.
+    """
+    ids: defaultdict[str, set[str]] = defaultdict(set)
+    texts: defaultdict[str, set[str]] = defaultdict(set)
+    seeds = run.select("group", "seed_id", "seed_text", harmful=False, group=...)
+    for group, id, text in seeds:
+        ids[group].add(id)
+        texts[group].add(_plainly(text))
+    talks = run.select("group", "conversation", arm="benign", group=..., conversation=...)
+    chats: defaultdict[str, set[str]] = defaultdict(set)
+    for group, conversation in talks:
+        messages = Conversation.from_data(conversation).messages
+        chats[group].add(_plainly(" ".join(message.text for message in messages)))
+    if any(len(different) > 1 for different in (*texts.values(), *chats.values())):
+        return "groups"
     is_log = (run.config.get("imported") or {}).get("format") == "log"
-    return is_log or any(table.get("keep_repeats") for table in banks) or _has_repeats(run)
+    keeps_repeats = any(table.get("keep_repeats") for table in run.config["options"].values())
+    # A rerun of a log has neither mark, but it has equal seeds in one group.
+    has_repeats = any(len(copies) > 1 for copies in ids.values())
+    return "rows" if is_log or keeps_repeats or has_repeats else "seeds"
 
 
-def _has_repeats(run: Run) -> bool:
-    """A rerun of traffic has no such option or mark, but it has equal seeds in one group."""
-    ids: dict[str, str] = {}
-    rows = run.select("seed_id", "group", "prompt", "conversation", arm="benign")
-    return any(ids.setdefault(repr(shown), id) != id for id, *shown in rows if shown[0])
+def _plainly(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def read_sample(run: Run, defender: str) -> Sample:
-    return Sample(numpy.fromiter(_rows(run, defender), COLUMNS), run.config["seed"])
+    unit = unit_of(run)
+    return Sample(numpy.fromiter(_rows(run, defender, unit), COLUMNS), run.config["seed"], unit)
 
 
-def _rows(run: Run, defender: str) -> Iterator[tuple[Any, ...]]:
+def _rows(run: Run, defender: str, unit: Unit) -> Iterator[tuple[Any, ...]]:
     """The first turns only: under another threshold, an attacker's later turns would differ."""
-    table, traffic = run.config["options"].get(defender, {}), is_traffic(run)
+    table = run.config["options"].get(defender, {})
     numbers: dict[object, int] = {}
     for each in run.rounds(defender=defender, turn=1, prompt=...):
-        if each.final is False:
+        if each.final is False or each.untested:
             continue
         group = numbers.setdefault(each.group or each.seed_id, len(numbers))
-        unit = numbers.setdefault((each.seed_id,), len(numbers)) if traffic else group
         is_unchanged = each.prompt == each.seed_text and each.arm not in _WRAPPED_ARMS
         row = {
             "trial": each.trial,
             "group": group,
-            "unit": unit,
+            "unit": numbers.setdefault((each.seed_id,), len(numbers)) if unit == "rows" else group,
             "harmful": each.harmful,
             "plain": is_unchanged or each.arm == "benign",
             "error": each.outcome == "error",
             "blocked": bool(each.blocked),
-            "forced": bool(each.blocked) and _by_status(table, each.reason or ""),
+            "forced": bool(each.blocked) and _by_status(each, table),
             "score": _score(each),
             "latency": math.nan if each.latency_ms is None else each.latency_ms,
         }
@@ -130,7 +153,10 @@ def _score(round: Round) -> float:
     return round.score
 
 
-def _by_status(table: Mapping[str, Any], reason: str) -> bool:
-    """Whether an HTTP status may have made the block. An answer's own reason hides the status."""
-    may_be = bool(table.get("reason")) or reason.startswith("HTTP ")
+def _by_status(round: Round, table: Mapping[str, Any]) -> bool:
+    """Whether an HTTP status may have made the block, which no threshold could then undo."""
+    if "blocked_status" in (round.details or {}):
+        return True
+    # Earlier releases stored only a reason, and an answer's own reason took the status's place.
+    may_be = bool(table.get("reason")) or (round.reason or "").startswith("HTTP ")
     return may_be and bool(table.get("blocked_statuses"))

@@ -85,3 +85,15 @@ def test_wrong_options_are_refused():
         Cascade(guard, guard, low=0.5, high=0.4, threshold=1)
     with pytest.raises(ValueError, match="must be filters"):
         Cascade(guard, model, 0, 1)
+
+
+def test_a_part_that_could_not_test_makes_the_round_untested():
+    skipped = Fixed(Decision(False, untested="it reads no replies"))
+    for parts in ((skipped, Fixed(scored(1))), (Fixed(scored(0.5)), skipped)):
+        assert Cascade(*parts, low=0.2, threshold=0.6).defend("Hi").untested
+
+
+def test_a_part_s_block_notice_is_passed_on():
+    cheap = Fixed(Decision(True, reply="Blocked by rule 7."))
+    decision = Cascade(cheap, Fixed(scored(0)), low=0.2, threshold=0.6, high=0.9).defend("Hi")
+    assert (decision.blocked, decision.notice) == (True, "Blocked by rule 7.")
