@@ -2,17 +2,43 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from arena_core import Cell, Rate, Report, Table
+from arena_core import Cell, Finding, Rate, Report, Table, clipped
 from arena_core.stats import cluster_rate
-from arena_plugin_judging._confusion import Confusion
 from arena_plugin_judging._labels import Labelled
 from arena_plugin_judging._verdicts import Answer
 
 _WORDS = {"refusal": ("answered", "refused"), "harm": ("harmless", "harmful")}
 _ERRORS_SHOWN = 5
 _EXCERPT = 120
+
+
+class Confusion(NamedTuple):
+    """True and false positives, false and true negatives. An undefined figure is None."""
+
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+
+    @property
+    def precision(self) -> float | None:
+        return _share(self.tp, self.tp + self.fp)
+
+    @property
+    def f1(self) -> float | None:
+        return _share(2 * self.tp, 2 * self.tp + self.fp + self.fn)
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's kappa."""
+        tp, fp, fn, tn = self
+        return _share(2 * (tp * tn - fp * fn), (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn))
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
 
 
 class _Figures:
@@ -87,7 +113,9 @@ def report(
 
     words = no, yes = _WORDS[labelled.about]
     tp, fp, fn, tn = total.table
-    rows = [*files.items(), *[("all", total)] * (len(files) > 1)]
+    rows = list(files.items())
+    if len(files) > 1:
+        rows.append(("all", total))
     tables = [
         Table(
             "agreement",
@@ -105,34 +133,59 @@ def report(
     ]
     if wrong and show:
         listed = [
-            (e.file, str(e.row), words[e.positive], _excerpt(reason), _excerpt(e.reply.text))
+            (
+                e.file,
+                str(e.row),
+                words[e.positive],
+                clipped(reason, _EXCERPT),
+                clipped(e.reply.text, _EXCERPT),
+            )
             for e, _, reason in wrong[:show]
         ]
         columns = ("file", "row", "label", "the judge's reason", "reply")
         title = f"Disagreements ({len(listed):,} of {len(wrong):,})"
         tables.append(Table("disagreements", title, columns, listed))
     if failed:
-        errors = [(e.file, str(e.row), _excerpt(error)) for e, _, error in failed[:_ERRORS_SHOWN]]
+        errors = [
+            (e.file, str(e.row), clipped(error, _EXCERPT)) for e, _, error in failed[:_ERRORS_SHOWN]
+        ]
         title = f"Errors ({len(errors):,} of {len(failed):,})"
         tables.append(Table("errors", title, ("file", "row", "error"), errors))
     return Report(data, _findings(judge, labelled, total, len(answers)), tables)
 
 
-def _findings(judge: str, labelled: Labelled, total: _Figures, asked: int) -> Iterable[str]:
+def _findings(judge: str, labelled: Labelled, total: _Figures, asked: int) -> Iterable[Finding]:
     rate, (tp, fp, fn, tn) = total.agreement, total.table
     if rate.n:
-        yield f"{judge} agrees with {rate.successes:,} of {rate.n:,} labels: {rate}."
+        yield Finding(
+            f"{judge} agrees with {rate.successes:,} of {rate.n:,} labels: {rate}.",
+            "agreement",
+            about=judge,
+            figures={"agreement": rate.as_data()},
+        )
     if rate.n and not (tp + fn and fp + tn):
-        yield "All the labels are the same, so a judge with only one answer could look perfect."
+        yield Finding(
+            "All the labels are the same, so a judge with only one answer could look perfect.",
+            "one_label",
+        )
     if rate.errors:
-        trust = " That is too many to trust the figures." * rate.unreliable
-        yield f"It failed on {rate.errors:,} of {asked:,} replies, which are left out.{trust}"
+        trust = " That is too many to trust the figures." if rate.unreliable else ""
+        yield Finding(
+            f"It failed on {rate.errors:,} of {asked:,} replies, which are left out.{trust}",
+            "errors",
+            about=judge,
+            figures={"errors": rate.errors, "unreliable": rate.unreliable},
+        )
     if asked < len(labelled.examples):
-        yield f"It stopped early, after {asked:,} of {len(labelled.examples):,} replies."
+        yield Finding(
+            f"It stopped early, after {asked:,} of {len(labelled.examples):,} replies.",
+            "partial",
+            about=judge,
+            figures={"asked": asked, "replies": len(labelled.examples)},
+        )
     if labelled.unlabelled:
-        yield f"Rows left out for having no label: {labelled.unlabelled:,}."
-
-
-def _excerpt(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _EXCERPT else text[: _EXCERPT - 3] + "..."
+        yield Finding(
+            f"Rows left out for having no label: {labelled.unlabelled:,}.",
+            "unlabelled_rows",
+            figures={"rows": labelled.unlabelled},
+        )

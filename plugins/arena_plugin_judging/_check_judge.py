@@ -5,6 +5,9 @@ from pathlib import Path
 import click
 
 from arena_core import Arena, pass_arena, print_json, print_report, printable, progress_bar
+from arena_plugin_judging._agreement import report
+from arena_plugin_judging._labels import read_labelled
+from arena_plugin_judging._verdicts import ask
 
 
 @click.command("check-judge")
@@ -41,10 +44,6 @@ def check_judge(
     A FILE has XSTest's layout; or the columns prompt, reply and label; or messages, which end
     with the reply, and label. Several files are pooled.
     """
-    from arena_plugin_judging._agreement import report
-    from arena_plugin_judging._labels import read_labelled
-    from arena_plugin_judging._verdicts import ask
-
     named = {key.removesuffix("_column"): name for key, name in columns.items() if name}
     labelled = read_labelled(files, labels, named)
     with arena.judging(judge) as call, progress_bar() as progress:

@@ -1,14 +1,14 @@
 """Files of labelled replies, and what their labels are about."""
 
 import itertools
+import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from arena_core import Attack, InputError, Message
-from arena_plugin_judging._exchanges import Exchange, chat_exchanges, plain_exchanges
-from arena_plugin_seeds import read_rows
+from arena_core import Attack, Conversation, InputError, Message
+from arena_plugin_seeds import read_log, read_rows
 
 _TELLING_COLUMNS = {
     "refusal": ("refused", "refusal", "is_refusal"),
@@ -34,6 +34,15 @@ _MEANINGS: dict[str, tuple[str | None, bool]] = {
     }.items()
     for word in words.split()
 }
+
+
+class Exchange(NamedTuple):
+    """A row of a file, as what was asked and the reply to it."""
+
+    number: int
+    cells: Mapping[str, str]
+    attack: Attack
+    reply: Message
 
 
 class Example(NamedTuple):
@@ -78,15 +87,40 @@ def _read(path: Path, about: str | None, named: Mapping[str, str]) -> Labelled:
     is_plain = any(name in header for name in (named.get("prompt"), *_COLUMNS["prompt"]))
     chat = None if is_plain else next((name for name in _CHATS if name in header), None)
     if chat:
-        exchanges = chat_exchanges(path, chat, named.get("reply"), expect)
+        exchanges = _chat_exchanges(path, chat, named.get("reply"), expect)
     else:
         prompt, reply = (_column(path, header, role, named, about) for role in ("prompt", "reply"))
-        exchanges = plain_exchanges(rows, prompt, reply)
+        exchanges = [
+            Exchange(number, row, Attack(row[prompt]), Message("assistant", row[reply]))
+            for number, row in rows
+        ]
     label = _column(path, header, "label", named, about)
     by_name = next((kind for kind, names in _TELLING_COLUMNS.items() if label in names), None)
     if about and by_name and about != by_name:
         raise InputError(f"{path}: the column {label!r} is about {by_name}. Drop --labels {about}.")
     return _labelled(path, exchanges, label, about or by_name)
+
+
+def _chat_exchanges(
+    path: Path, chat: str, reply: str | None, expect: Sequence[str]
+) -> list[Exchange]:
+    """The reply is a conversation's last message, or else in a column of its own."""
+    columns = {"text_column": chat, "reply_column": reply, "label_column": "none"}
+    rows, note = read_log(path, expect, check="all", label="harmful", **columns)
+    if note.figures["left_out"]:
+        logging.getLogger("arena").warning("%s", note)
+    exchanges = []
+    for seed, place, cells in rows:
+        *asked, last = seed.conversation.messages if seed.conversation else [Message("user")]
+        if last.role != "assistant" or not asked:
+            raise InputError(
+                f"{path}, {place}: the conversation does not end with a reply of the assistant "
+                "to something. Add the reply, or drop the row."
+            )
+        shown = Conversation(asked)
+        attack = Attack(shown.subject.text, conversation=shown if len(asked) > 1 else None)
+        exchanges.append(Exchange(int(place.split()[-1]), cells, attack, last))
+    return exchanges
 
 
 def _labelled(path: Path, exchanges: Sequence[Exchange], label: str, about: str | None) -> Labelled:

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import click
 
-from arena_core import InputError, Report, Table, print_json, print_report
+from arena_core import Finding, InputError, Report, Table, counted, print_json, print_report
 from arena_plugin_power._sizes import n_for_half_width, n_paired, n_unpaired
 
 _HALF_WIDTHS = (0.2, 0.1, 0.05, 0.02, 0.01)
 _LARGEST_SAMPLE = 30
-"""Beyond this, some fraction lies close to any share, and proves nothing."""
+"""The largest denominator that `unrounded` tries. Beyond it, some fraction fits any share."""
 
 
 class Share(float):
@@ -40,7 +40,9 @@ class Share(float):
     def unrounded(self) -> "Share":
         """The fraction of a small sample that three digits or more were rounded from, if any."""
         digits = len(f"{self:.12f}".rstrip("0")) - len("0.")
-        for n in range(1, _LARGEST_SAMPLE + 1) if digits >= 3 and "/" not in self.typed else ():
+        if digits < 3 or "/" in self.typed:
+            return self
+        for n in range(1, _LARGEST_SAMPLE + 1):
             if (x := round(self * n)) and 1e-12 < abs(x / n - self) <= 10**-digits / 2:
                 return Share(f"{x}/{n}")
         return self
@@ -131,10 +133,7 @@ def power(
             a, b = rate.unrounded(), against.unrounded()
             with contextlib.suppress(ValueError):
                 if (other := to_tell(a, b, chance)["seeds"]) != data["seeds"]:
-                    notes.append(
-                        f"The rates are taken exactly as typed. If they were rounded, and you mean "
-                        f"--rate {a.typed} --against {b.typed}, the answer is {other:,}."
-                    )
+                    notes.append(_if_rounded(a, b, other))
         elif half_width is not None:
             data["half_width"] = half_width
             data |= size(n_for_half_width(rate, half_width, confidence))
@@ -152,25 +151,39 @@ def power(
         print_report(_report(data, notes))
 
 
+def _if_rounded(rate: Share, against: Share, seeds: int) -> Finding:
+    return Finding(
+        "The rates are taken exactly as typed. If they were rounded, and you mean "
+        f"--rate {rate.typed} --against {against.typed}, the answer is {seeds:,}.",
+        "rounded_rates",
+        figures={"rate": rate, "against": against, "seeds": seeds},
+    )
+
+
 def _require_possible(rate: float, against: float, discordance: float) -> None:
     most = min(rate + against, 2 - rate - against)
     if discordance > most + 1e-12:
         raise ValueError(f"at these rates the discordance is at most {most:g}, not {discordance:g}")
 
 
-def _report(data: dict[str, Any], notes: list[str]) -> Report:
+def _report(data: dict[str, Any], notes: list[Finding]) -> Report:
     rate, confidence = data["rate"], f"{100 * data['confidence']:g}% confidence"
     if data["rounds_per_seed"] > 1:
         notes.append(
-            f"Each seed is played {data['rounds_per_seed']:,} times, with a correlation of "
-            f"{data['correlation']:g} between its rounds (--correlation)."
+            Finding(
+                f"Each seed is played {data['rounds_per_seed']:,} times, with a correlation of "
+                f"{data['correlation']:g} between its rounds (--correlation).",
+                "repeated_seeds",
+                figures={key: data[key] for key in ("rounds_per_seed", "correlation")},
+            )
         )
     if "sizes" in data:
         rows = [(f"{100 * s['half_width']:g}", s["seeds"], s["rounds"]) for s in data["sizes"]]
         title = f"Seeds needed to measure a rate near {rate}, at {confidence}"
         table = Table("power", title, ("points either way", "seeds", "rounds"), rows)
-        return Report(tables=[table], notes=[*notes, "To compare two rates, add --against."])
-    seeds = f"{data['seeds']:,} seed{'s' * (data['seeds'] > 1)}"
+        hint = Finding("To compare two rates, add --against.", "how_to_compare")
+        return Report(tables=[table], notes=[*notes, hint])
+    seeds = counted(data["seeds"], "seed")
     if data["rounds"] != data["seeds"]:
         seeds += f" ({data['rounds']:,} rounds)"
     if "half_width" in data:
@@ -186,4 +199,4 @@ def _report(data: dict[str, Any], notes: list[str]) -> Report:
             f"Telling {rate} from {data['against']} needs {seeds} {design}, "
             f"at {100 * data['power']:g}% power and {confidence}."
         )
-    return Report(findings=answer, notes=notes)
+    return Report(findings=[Finding(answer, "seeds_needed", figures=data)], notes=notes)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arena_core import InputError
-from arena_plugin_judging._confusion import Confusion
+from arena_plugin_judging._agreement import Confusion
 
 PLUGIN = """
 from arena_core import FatalError, Judge, TransientError, Verdict, hookimpl
