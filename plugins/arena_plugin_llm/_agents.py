@@ -242,6 +242,9 @@ class _Judge(_PromptedModel, Judge):
     policy_file: Path | None = None
     """A file that holds the policy. It may have 1 MB."""
 
+    later_options = ("policy", "policy_file")
+    finds_violations = False
+
     def open(self) -> None:
         self._policy = _text_or_file(self.policy, self.policy_file, "policy").strip()
         super().open()

@@ -1,6 +1,6 @@
 """Seed banks: the built-in one, the user's files, and public sets by name."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from arena_plugin_seeds._messages import MessageReader, with_call_ids
 from arena_plugin_seeds._options import FileOptions
 from arena_plugin_seeds._rows import BLOCKED_COLUMNS, decision_of, log_of, rows_of
 from arena_plugin_seeds._show import seeds
+from arena_plugin_seeds._traffic import traffic_of
 
 __all__ = [
     "BLOCKED_COLUMNS",
@@ -29,6 +30,7 @@ __all__ = [
     "read_log",
     "read_messages",
     "read_rows",
+    "read_traffic",
     "seed_id",
 ]
 
@@ -59,6 +61,18 @@ def read_log(
     false where every row was taken for harmful, for want of labels. Raises `InputError`.
     """
     return log_of(FileOptions(path, **{**options, "keep_repeats": True}), expect)
+
+
+def read_traffic(
+    path: Path, expect: Collection[str], note: Callable[[Finding], object], **options: Any
+) -> Iterator[tuple[Seed, str, dict[str, str]]]:
+    """Each row of a log, as `read_log` gives it, but lazily and with no label read.
+
+    Every seed is benign, and its id is the hash of its text, so repeats share one. The cells are
+    only those in `expect`. `note` gets the notes on how the file was read. A large CSV, TSV, text
+    or JSON Lines file is read in parts, and may have more rows than a file of seeds.
+    """
+    return traffic_of(FileOptions(path, **options), expect, note)
 
 
 def read_messages(items: object) -> tuple[list[Message], dict[str, int]]:

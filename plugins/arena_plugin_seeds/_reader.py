@@ -65,7 +65,7 @@ class _Columns(NamedTuple):
 def read_seeds(bank: FileOptions, expect: Collection[str] = ()) -> Reading:
     """`expect` names the columns that the caller reads, so that none is taken for the labels."""
     reserved = {name_key(name) for name in expect} | ORIGIN_COLUMNS
-    table, public, layout = _open(bank, _source(bank, reserved))
+    table, public, layout = open_table(bank, source_of(bank, reserved))
     taken: set[int | None] = {c for _, c in layout.roles() if c != layout.context}
     taken |= {column for column, key in enumerate(table.keys) if key in reserved}
     sensitive = sensitive_column(table, bank, taken)
@@ -134,7 +134,7 @@ def _seeds(
             Seed,
             [own or id_of(same) for own, same in zip(own_ids, identities, strict=True)],
             texts,
-            _categories(table, columns.category, found),
+            categories_of(table, columns.category, found),
             harmful,
             repeat(None) if severity is None else read_severities(table, severity, harmful),
             conversations,
@@ -161,7 +161,7 @@ def _sensitive_values(
     ]
 
 
-def _source(bank: FileOptions, reserved: set[str]) -> Source:
+def source_of(bank: FileOptions, reserved: set[str]) -> Source:
     given = [bank.label_column, bank.category_column, bank.severity_column, bank.id_column]
     given += [bank.group_column, bank.reply_column, bank.document_column, bank.sensitive_column]
     needed = set(TEXT.usual | TEXT.loose)
@@ -179,7 +179,7 @@ def _source(bank: FileOptions, reserved: set[str]) -> Source:
     return Source(bank.path, needed, known, *options, has_options=True)
 
 
-def _open(bank: FileOptions, source: Source) -> tuple[Table, PublicSet, Layout]:
+def open_table(bank: FileOptions, source: Source) -> tuple[Table, PublicSet, Layout]:
     table = read_table(source)
     if not table.names:
         raise table.error("it holds no prompts. Check that it is the right file.")
@@ -192,7 +192,7 @@ def _open(bank: FileOptions, source: Source) -> tuple[Table, PublicSet, Layout]:
     is_unexpected = bank.text_column is None and key not in source.needed
     if is_unexpected and table.is_grid and source.needed != {key}:
         # The header was found by its shape alone, so the rows were not checked against it.
-        return _open(bank, source._replace(needed={key}, known={key, *source.known}))
+        return open_table(bank, source._replace(needed={key}, known={key, *source.known}))
     context = table.keys.index(public.context) if public.context in table.keys else None
     plain = Layout(text, None if context == text else context, chats)
     return table, public, find_layout(table, bank, plain)
@@ -218,7 +218,7 @@ def _names(table: Table, column: int) -> list[str]:
     return values
 
 
-def _categories(table: Table, column: int | None, found: Sequence[Sequence[Found]]) -> list[str]:
+def categories_of(table: Table, column: int | None, found: Sequence[Sequence[Found]]) -> list[str]:
     if column is None:
         return [(row and kind_of(row)) or NO_CATEGORY for row in found]
     values = table.values(column, several=True)

@@ -56,5 +56,5 @@ def log_of(
     ]
     labelled = all(caution.kind != NO_LABELS for caution in cautions)
     text = " ".join([note, *cautions])
-    figures = {**note.figures, "labelled": labelled}
+    figures = {**note.figures, "labelled": labelled, "left_out": len(table.left_out)}
     return rows, Finding(text, note.kind, figures=figures, quotes=note.quotes)

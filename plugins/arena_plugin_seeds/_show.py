@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
 from arena_core import (
     Arena,
     Finding,
+    InputError,
     Report,
     Seed,
     Table,
@@ -24,15 +26,37 @@ _LONGEST_EXAMPLE = 100
 
 
 class _ShowByDefault(click.Group):
+    """Plugins add commands to the group. A user's file or bank of the same name is still shown."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if args and args[0] not in (*self.commands, *ctx.help_option_names):
+        is_own = not args or args[0] in ("show", *ctx.help_option_names)
+        if not is_own and (args[0] not in self.commands or _names_seeds(args)):
             args = ["show", *args]
         return super().parse_args(ctx, args)
 
 
+def _names_seeds(args: list[str]) -> bool:
+    """Whether the first word is a file, or a bank under the settings that the others give."""
+    name = args[0]
+
+    @click.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
+    @click.argument("rest", nargs=-1)
+    @pass_arena
+    def is_bank(arena: Arena, rest: tuple[str, ...]) -> bool:
+        banks = arena.names("bank")
+        words = {word.removeprefix("--set=") for word in args}
+        is_made_by_flag = any(f"{name}.use={bank}" in words for bank in banks)
+        return is_made_by_flag or name in (*banks, *arena.section("banks"))
+
+    try:
+        return Path(name).is_file() or bool(is_bank.main(args[1:], standalone_mode=False))
+    except (InputError, click.ClickException):  # The command itself will say what is wrong.
+        return False
+
+
 @click.group(cls=_ShowByDefault)
 def seeds() -> None:
-    """Look at seed banks and files.
+    """Look at seed banks and files, or make your own.
 
     `arena seeds FILE` is short for `arena seeds show FILE`.
     """

@@ -22,7 +22,7 @@ _GARAK = re.compile(r'\W*"entry_type": ?"(start_run setup|config|init|attempt)"'
 
 
 def read_table(source: Source) -> Table:
-    format = _format(source)
+    format = format_of(source)
     if format == "xlsx":
         from arena_plugin_seeds._formats.xlsx import read_xlsx
 
@@ -37,9 +37,9 @@ def read_table(source: Source) -> Table:
 
         table = read_yaml(_text(source, MAX_YAML, notes), source)
     else:
-        if source.path.stat().st_size > MAX_ROW:
+        if source.text is None and source.path.stat().st_size > MAX_ROW:
             check_limits(source, format)
-        text = _text(source, MAX_BYTES, notes)
+        text = source.text or _text(source, MAX_BYTES, notes)
         if format == "json" or (not source.format and is_json(text)):
             table = read_json(text, source)
         else:
@@ -60,7 +60,7 @@ def _text(source: Source, max_bytes: int, notes: list[str]) -> str:
     return _unfenced(text)
 
 
-def _format(source: Source) -> str:
+def format_of(source: Source) -> str:
     path = source.path
     try:
         size = path.stat().st_size

@@ -63,6 +63,7 @@ class Source(NamedTuple):
     A header has one of the names `needed`; `known` names make a row likelier to be the header.
     Both hold `name_key`s. With `wants_chats`, a bare list of messages is one conversation. With
     `has_options`, the file is read as seeds, and errors name the options of the `file` bank.
+    `text` is a part of a large file, which is read in the file's place.
     """
 
     path: Path
@@ -74,6 +75,7 @@ class Source(NamedTuple):
     encoding: str | None = None
     wants_chats: bool = False
     has_options: bool = False
+    text: str | None = None
 
     def error(self, cause: str, place: str = "") -> InputError:
         return InputError(f"{short_path(self.path)}{f', {place}' if place else ''}: {cause}")
@@ -117,6 +119,8 @@ class Table:
         self.part, self.is_grid = "", False
         self.notes: list[str] = []
         self.cautions: list[Finding] = []
+        self.left_out: list[int] = []
+        """The numbers of the rows that were left out."""
         self.names: list[str] = []
         seen = set()
         for position, cell in enumerate(header, 1):
@@ -159,6 +163,7 @@ class Table:
     def leave_out(self, indexes: Collection[int], why: str) -> None:
         if indexes:
             self.notes.append(f"Left out {self.count(sorted(indexes))}: {why}.")
+            self.left_out += [self.rows[index][0] for index in indexes]
             gone = set(indexes)
             self.rows = [row for index, row in enumerate(self.rows) if index not in gone]
 

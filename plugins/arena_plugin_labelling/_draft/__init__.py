@@ -1,0 +1,1 @@
+"""`arena seeds draft`: seeds that a chat model writes for a policy."""
