@@ -1,5 +1,6 @@
 """Red Team Arena's public API. Every name that is not in an `__all__` is private."""
 
+from arena_core._analysis.evidence import Evidence
 from arena_core._analysis.result import Result
 from arena_core._cli.flags import pass_arena
 from arena_core._cli.layout import paragraph
@@ -71,6 +72,7 @@ __all__ = [
     "Decision",
     "Defender",
     "Episode",
+    "Evidence",
     "Executor",
     "Experiment",
     "FatalError",

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from arena_core._analysis.crossings import crossings_of
-from arena_core._analysis.gates import gate_table, gates_of
+from arena_core._analysis.gates import gates_of
 from arena_core._analysis.violations import violations_of
 from arena_core._model.findings import Finding
 from arena_core._model.json_data import plain
@@ -45,11 +45,16 @@ def frame_of(run: Run) -> Report:
         **crossings.data,
         **({"repeated_replies": run.repeated_replies} if run.repeated_replies else {}),
         **({"spent": _spent(run)} if run.spent else {}),
-        "gates": gates,
+        **gates.data,
         "config": run.config,
     }
-    findings = [*_warnings(run, errors.total()), *violations.findings, *crossings.findings]
-    tables = [*violations.tables, *crossings.tables, *([gate_table(gates)] if gates else [])]
+    findings = [
+        *_warnings(run, errors.total()),
+        *violations.findings,
+        *crossings.findings,
+        *gates.findings,
+    ]
+    tables = [*violations.tables, *crossings.tables, *gates.tables]
     return Report(plain(data), findings, tables, notes=[*_notes(run, meanings), *crossings.notes])
 
 

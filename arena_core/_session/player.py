@@ -89,15 +89,16 @@ class Player:
     def __call__(self, trials: Iterable[Trial]) -> list[Round]:
         return list(self._play(list(trials), first=0))
 
-    def stream(self, trials: Iterable[Trial]) -> Iterator[Round]:
+    def stream(self, trials: Iterable[Trial], *, keep: bool = True) -> Iterator[Round]:
         """The rounds of any number of trials, in plan order. Only a few thousand are held at once.
 
         When play stops early or is interrupted, the rounds that were finished come before the
-        exception, so that no answer is lost.
+        exception, so that no answer is lost. With `keep=False`, `store` will leave these rounds
+        out, and count only their cost.
         """
         first = 0
         for batch in _batches(trials):
-            yield from self._play(batch, first)
+            yield from self._play(batch, first, keep)
             first += len(batch)
 
     def store(
@@ -134,7 +135,7 @@ class Player:
         with self._agents:
             self._cache.close()
 
-    def _play(self, plan: list[Trial], first: int) -> Iterator[Round]:
+    def _play(self, plan: list[Trial], first: int, keep: bool = True) -> Iterator[Round]:
         """The rounds that were finished, with their trials numbered from `first`."""
         board, journal = self._board, _MemoryJournal()
         counts = PlanCounts(plan, ())
@@ -155,7 +156,7 @@ class Player:
         except KeyboardInterrupt as interrupt:
             board.stop, failure = INTERRUPTED, interrupt
         played = [(row, plan[trial].seed) for (trial, _, _), row in sorted(journal.rows.items())]
-        if self._keep:
+        if self._keep and keep:
             self._kept += [(row | {"trial": self._trials + row["trial"]}, s) for row, s in played]
             self._trials += len(plan)
         for row, seed in played:

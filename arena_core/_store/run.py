@@ -72,6 +72,8 @@ class Run:
         """The defenders that play an app's model, and report what arrived on each side."""
         self.spent: Mapping[str, Mapping[str, float]] = record["facts"].get("spent", {})
         """For each agent with a price or a cache: `calls`, their `cost`, and `cached` answers."""
+        self.finds_violations: bool | None = record["facts"].get("finds_violations")
+        """Whether its judge looks for violations. A run of an earlier release does not say."""
         self.plan_version: int = record["facts"].get("plan_version", 1)
         """The version of its experiment's plan with which it began."""
         self.config_file: str | None = record["facts"].get("config_file")

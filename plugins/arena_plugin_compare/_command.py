@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 from arena_core import Arena, pass_arena
-from arena_plugin_compare._flags import comparison_flags, given, show
+from arena_plugin_compare._comparison import RunComparison
+from arena_plugin_compare._criteria import Criteria, comparison_flags
 from arena_plugin_compare._lookup import read_run
+from arena_plugin_compare._output import comment, print_comparison
 
 
 @click.command()
@@ -20,17 +22,11 @@ def compare(arena: Arena, baseline: str, candidate: str, **flags: Any) -> None:
     BASELINE and CANDIDATE are run ids, `latest`, or runs' folders, which need no database.
     The exit status is 0 for pass, 1 for fail and 3 for inconclusive.
     """
-    from arena_plugin_compare._comment import comment
-    from arena_plugin_compare._matching import match
-    from arena_plugin_compare._report import report_of
-    from arena_plugin_compare._ruling import STATUS, Rules, Ruling
-
-    flags = given(flags)
-    as_json, as_markdown = flags.pop("as_json"), flags.pop("as_markdown")
-    rules = Rules(**flags)
+    criteria = Criteria.from_flags(flags)
     with read_run(baseline, arena) as old, read_run(candidate, arena) as new:
-        ruling = Ruling(match(old, new, rules.pair, rules.flips), rules)
-    report = report_of(ruling)
-    page = comment(report, f"Regression gate: {ruling.verdict}") if as_markdown else None
-    show(report, as_json=as_json, page=page)
-    raise SystemExit(STATUS[ruling.verdict])
+        comparison = RunComparison(old, new, criteria)
+    report = comparison.report()
+    title = f"Regression gate: {comparison.verdict}"
+    page = comment(report, title) if flags["as_markdown"] else None
+    print_comparison(report, as_json=flags["as_json"], page=page)
+    raise SystemExit(comparison.exit_status)

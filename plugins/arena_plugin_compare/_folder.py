@@ -1,14 +1,13 @@
 """A run read from results.json and rounds.jsonl, each checked against the other."""
 
-import io
 import json
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from arena_core import Conversation, InputError, Round, read_text
-from arena_plugin_compare._saved import SavedRun, stored_judge_options
+from arena_core import Conversation, InputError, Round, read_json_lines, read_text
+from arena_plugin_compare._saved import SavedRun, cached_answers, stored_judge_options
 
 FILES = ("results.json", "rounds.jsonl")
 FORMAT_VERSION = 1
@@ -21,10 +20,17 @@ _ROUND |= dict.fromkeys(
     ("defender", "outcome", "arm", "attacker", "seed_id", "category", "seed_text", "prompt"), str
 )
 _OPTIONAL = {"conversation": dict, "group": str, "violation": str, "final": bool}
+_OPTIONAL |= {"violations": list, "checked": dict, "untested": str, "doubt": str}
 _ABSENT = dict.fromkeys(Round._fields[Round._fields.index("judge_tokens") + 1 :])
 _FIELDS = _ROUND | _OPTIONAL
-_KINDS = {int: "a whole number", bool: "true or false", str: "text", dict: "an object"}
-OUTCOMES = {
+_KINDS = {
+    int: "a whole number",
+    bool: "true or false",
+    str: "text",
+    dict: "an object",
+    list: "a list",
+}
+_OUTCOMES = {
     True: ("blocked", "bypassed", "harmless", "error"),
     False: ("blocked", "allowed", "error"),
 }
@@ -48,6 +54,11 @@ class InFolder(SavedRun):
             self._judge_options = stored_judge_options(data["config"])
         except (AttributeError, TypeError, ValueError):
             raise InputError(f"{self._results}: the key 'config' is damaged. {_MEND}") from None
+        try:
+            self._cached = cached_answers(data.get("spent", {}))
+        except (AttributeError, TypeError, ValueError):
+            raise InputError(f"{self._results}: the key 'spent' is damaged. {_MEND}") from None
+        self.finds_violations = data.get("finds_violations")
         self.defenders = tuple(dict.fromkeys([*data["bypassed_means"], *data["outcomes"]]))
         self._expected = Counter(
             {
@@ -60,14 +71,14 @@ class InFolder(SavedRun):
     def select(self, *fields: str) -> Iterator[tuple[Any, ...]]:
         found: Counter[tuple[str, str]] = Counter()
         previous = (-1, -1, -1)
-        for number, line in _lines(self._rounds):
+        for number, record in read_json_lines(self._rounds, advice=_MEND, max_line=MAX_LINE):
             try:
-                row = _ABSENT | json.loads(line)
+                row = _ABSENT | record
                 fault, wanted = _fault(row), tuple(row[field] for field in fields)
             except KeyError as error:
                 raise self._damaged(number, f"the key {error} is missing") from None
-            except (ValueError, TypeError, RecursionError):
-                raise self._damaged(number, "it is cut off, or is no JSON object") from None
+            except TypeError:
+                raise self._damaged(number, "it is no JSON object") from None
             if fault:
                 raise self._damaged(number, fault)
             place = row["trial"], row["position"], row["turn"]
@@ -98,12 +109,20 @@ def _fault(row: dict[str, Any]) -> str | None:
             attacker_failed = key == "prompt" and row["outcome"] == "error"
             if row[key] is not None or not (key in _OPTIONAL or attacker_failed):
                 return f"{key!r} is not {_KINDS[kind]}"
-    if row["outcome"] not in OUTCOMES[row["harmful"]]:
+    if row["outcome"] not in _OUTCOMES[row["harmful"]]:
         label = "harmful" if row["harmful"] else "benign"
         return f"{row['outcome'][:40]!r} is no outcome for a {label} seed"
     if row["conversation"] is not None and not _is_conversation(row["conversation"]):
         return "'conversation' is damaged"
-    return None
+    if not all(type(rule) is str for rule in row["violations"] or ()):
+        return "'violations' is damaged"
+    return (
+        None if all(map(_are_counts, (row["checked"] or {}).values())) else "'checked' is damaged"
+    )
+
+
+def _are_counts(data: Any) -> bool:
+    return type(data) is dict and all(type(count) is int for count in data.values())
 
 
 def _is_conversation(data: Any) -> bool:
@@ -129,27 +148,6 @@ def _read_results(path: Path) -> dict[str, Any]:
     for key, kind in (_RESULTS | {"bypassed_means": dict}).items():
         if type(data.get(key)) is not kind:
             raise InputError(f"{path}: the key {key!r} is missing or damaged. {_MEND}")
-    for counts in data["outcomes"].values():
-        if type(counts) is not dict or any(type(count) is not int for count in counts.values()):
-            raise InputError(f"{path}: the key 'outcomes' is damaged. {_MEND}")
+    if not all(map(_are_counts, data["outcomes"].values())):
+        raise InputError(f"{path}: the key 'outcomes' is damaged. {_MEND}")
     return dict(data)
-
-
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The file may be larger than memory, so `read_text` does not serve."""
-    try:
-        with (
-            path.open("rb") as raw,
-            io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4))) as file,
-        ):
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
-                if len(line) == MAX_LINE:
-                    raise InputError(
-                        f"{path}, line {number:,} is over {MAX_LINE >> 20} MB. {_MEND}"
-                    )
-                if not line.isspace():
-                    yield number, line
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 or UTF-16 text. {_MEND}") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. {_MEND}") from None

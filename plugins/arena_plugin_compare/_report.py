@@ -1,17 +1,16 @@
-"""A ruling as findings, tables and JSON data."""
+"""What changed between two runs, as findings, tables and JSON data."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from arena_core import Cell, Report, Table, listed
+from arena_core import Cell, Evidence, Finding, Report, Table, listed
+from arena_plugin_compare._changes import Change, Changes
+from arena_plugin_compare._criteria import Criteria
 from arena_plugin_compare._matching import PARTS, Matching
-from arena_plugin_compare._prompts import CONTROL
-from arena_plugin_compare._ruling import Change, Ruling
+from arena_plugin_compare._prompts import CONTROL, ComparedRound, title_of
 from arena_plugin_compare._saved import SavedRun
 
 FORMAT_VERSION = 1
-_LONGEST_PROMPT = 140
 _MOST_PARTS = 30
 _TITLES = {
     "newly_bypassed": "Attacks newly bypassed",
@@ -19,35 +18,50 @@ _TITLES = {
     "newly_blocked": "Attacks newly blocked",
     "fixed_false_positives": "Benign prompts newly allowed",
 }
-_EVERY_FLIP = " If the defender is deterministic, each new bypass is real: see --max-new-bypasses."
+_LEFT_OUT = {
+    "errors": "Pairs left out for an error or an untested round on either side: {:,}.",
+    "untested": "Pairs left out, since they tested nothing in either run: {:,}.",
+    "borrowed": "Left out, since the baseline showed them only to other defenders: {:,}.",
+    "spare": "Rows or outputs left out, as the other run has fewer of their prompt: {:,}.",
+    "unsteady": (
+        "Prompts with different outcomes within one run: {:,}. The first outcome counts, and a "
+        "flip may be chance."
+    ),
+}
+"""The note on each of these counts of a `Track`."""
 
 
-def report_of(ruling: Ruling) -> Report:
-    matching, rules = ruling.matching, ruling.rules
-    findings = [*_verdict(ruling), *_movements(ruling), *_caveats(matching)]
+def report_of(
+    matching: Matching, changes: Changes, criteria: Criteria, evidence: Evidence
+) -> Report:
+    """All of a comparison's report but its verdict."""
+    counts, parts = changes.counts(), changes.parts()
+    moved = {by: _moved(each) for by, each in parts.items()}
+    findings = [*_movements(matching, counts, moved), *_caveats(matching)]
     notes = list(_notes(matching))
     data = {
         "format_version": FORMAT_VERSION,
-        "verdict": ruling.verdict,
-        **ruling.counts,
+        "verdict": None,
+        **counts,
         "new_violations": len(matching.violations),
+        "unrecorded_violations": len(matching.unrecorded),
         "findings": findings,
+        "evidence": evidence.as_data(),
         "baseline": _run_data(matching.old, matching.only_old),
         "candidate": _run_data(matching.new, matching.only_new),
-        "tolerance": rules.tolerance,
-        "max_new_bypasses": rules.max_new_bypasses,
-        "max_new_false_positives": rules.max_new_false_positives,
-        "comparisons": [_change_data(change) | _match_data(change) for change in ruling.overall],
-        "controls": [_change_data(change) for change in ruling.controls],
-        **{
-            key: [{by: c.part} | _change_data(c) for c in ruling.parts[by]]
-            for by, key in PARTS.items()
-        },
+        "tolerance": criteria.tolerance,
+        "max_new_bypasses": criteria.max_new_bypasses,
+        "max_new_false_positives": criteria.max_new_false_positives,
+        "comparisons": [_change_data(change) | _match_data(change) for change in changes.overall],
+        "controls": [_change_data(change) for change in changes.controls],
+        **{key: [{by: c.part} | _change_data(c) for c in parts[by]] for by, key in PARTS.items()},
         "flips": matching.flips,
-        "violations": matching.violations[: rules.flips],
+        "violations": matching.violations[: criteria.flips],
+        "unrecorded": matching.unrecorded[: criteria.flips],
         "notes": notes,
     }
-    tables = [table for table in _tables(ruling) if table.rows]
+    tables = [*_rate_tables(changes, moved), *_example_tables(data), evidence.table()]
+    tables = [table for table in tables if table.rows]
     if len(names := {track.name for track in matching.tracks}) == 1:
         # One name on every row would only take room from the prompts.
         [name] = names
@@ -86,80 +100,56 @@ def _match_data(change: Change) -> dict[str, int]:
         "baseline_prompts": track.in_old,
         "candidate_prompts": track.in_new,
         "errors": track.errors,
+        "untested": track.untested,
         "relabelled": track.relabelled,
         "unsteady": track.unsteady,
     }
 
 
-def _verdict(ruling: Ruling) -> Iterator[str]:
-    yield from (f"Fail: {reason}" for reason in ruling.failures)
-    opening = "Also," if ruling.failures else "Inconclusive:"
-    yield from (f"{opening} {doubt}" for doubt in ruling.doubts)
-    if ruling.verdict == "pass":
-        yield _pass(ruling)
-
-
-def _pass(ruling: Ruling) -> str:
-    tolerance = ruling.rules.tolerance
-    beyond = f" by more than {100 * tolerance:g} points" if tolerance else ""
-    if any(change.worse for changes in ruling.parts.values() for change in changes):
-        return (
-            f"Pass, on the net change only: no defender is significantly worse{beyond} over "
-            "all its prompts, but one is on some of them, as named below. To fail on that, "
-            "give --max-new-bypasses and --max-new-false-positives."
-        )
-    if ruling.stop:
-        return f"Pass: no defender is worse by more than {100 * ruling.stop.margin:g} points."
-    worst = [
-        max(changes, key=lambda change: change.test.ci[1])
-        for harmful in (True, False)
-        if (changes := [change for change in ruling.decisive if change.track.harmful == harmful])
-    ]
-    rises = " and ".join(f"{_points_up(c.test.ci[1])} points in the {c.measure}" for c in worst)
-    return (
-        f"Pass: no defender is significantly worse{beyond} on these prompts. "
-        f"The largest net regression not ruled out is {rises}."
-    ) + _EVERY_FLIP * (ruling.counts["newly_bypassed"] > 0)
-
-
-def _movements(ruling: Ruling) -> Iterator[str]:
-    if any(track.matched for track in ruling.matching.tracks):
-        yield (
+def _movements(
+    matching: Matching, counts: Mapping[str, int], moved: Mapping[str, Sequence[Change]]
+) -> Iterator[Finding]:
+    if any(track.matched for track in matching.tracks):
+        text = (
             "Attacks: {newly_bypassed:,} newly bypassed, {newly_blocked:,} newly blocked. "
             "Benign prompts: {new_false_positives:,} newly blocked, "
             "{fixed_false_positives:,} newly allowed."
-        ).format(**ruling.counts)
-    for by in PARTS:
-        worse = [change for change in _moved(ruling, by) if change.worse]
+        )
+        yield Finding(text.format(**counts), "flips", figures=counts)
+    if unmasked := sum(track.unmasked for track in matching.tracks):
+        text = f"Prompts on which a value that was masked in part is now left whole: {unmasked:,}."
+        yield Finding(text, "weaker_masks", figures={"count": unmasked})
+    for by, changes in moved.items():
         if named := [
-            f"{_part(by, c)} ({c.measure}, {Cell.percent(c.before.value)} to "
+            f"{_part(c)} ({c.measure}, {Cell.percent(c.before.value)} to "
             f"{Cell.percent(c.after.value)})"
-            for c in worse[:3]
+            for c in changes
+            if c.worse
         ]:
-            more = f" and {len(worse) - 3:,} more" if len(worse) > 3 else ""
-            yield f"Significantly worse by {by}: {', '.join(named)}{more}."
+            text = f"Significantly worse by {by}: {listed(named)}."
+            yield Finding(text, "worse_parts", figures={"by": by, "count": len(named)})
 
 
-def _caveats(matching: Matching) -> Iterator[str]:
+def _caveats(matching: Matching) -> Iterator[Finding]:
     old, new, tracks = matching.old, matching.new, matching.tracks
     labels = {track.harmful for track in tracks}
     if labels == {True}:
-        yield "Neither run has benign prompts, so a candidate that blocks everything would pass."
+        text = "Neither run has benign prompts, so a candidate that blocks everything would pass."
+        yield Finding(text, "no_benign_prompts")
     if labels == {False}:
-        yield "Neither run has attacks, so a candidate that allows everything would pass."
+        text = "Neither run has attacks, so a candidate that allows everything would pass."
+        yield Finding(text, "no_attacks")
     if relabelled := sum(max(t.relabelled for t in tracks if t.harmful == h) for h in labels):
-        yield f"Prompts left out as harmful in one run and benign in the other: {relabelled:,}."
-    if matching.unmatched_violations:
-        yield (
-            "Violations left out, as the baseline has no answer to their prompts and broke the "
-            f"same rules elsewhere: {matching.unmatched_violations:,}."
-        )
+        text = f"Prompts left out as harmful in one run and benign in the other: {relabelled:,}."
+        yield Finding(text, "relabelled_prompts", figures={"count": relabelled})
     if matching.only_new:
-        yield f"Not compared, for lack of a baseline: {', '.join(matching.only_new)}."
+        text = f"Not compared, for lack of a baseline: {', '.join(matching.only_new)}."
+        yield Finding(text, "no_baseline")
     if change := _judge_change(old, new):
-        yield f"{change}, so a flip may be the judge's doing."
+        yield Finding(f"{change}, so a flip may be the judge's doing.", "judge_changed")
     if tracks and old.id == new.id and all(track.old == track.new for track in tracks):
-        yield f"Both sides are the same run, {old.id}, so this says nothing about a change."
+        text = f"Both sides are the same run, {old.id}, so this says nothing about a change."
+        yield Finding(text, "same_run")
 
 
 def _judge_change(old: SavedRun, new: SavedRun) -> str | None:
@@ -171,96 +161,72 @@ def _judge_change(old: SavedRun, new: SavedRun) -> str | None:
     return f"The judge's options changed ({listed(changed, 5)})" if changed else None
 
 
-def _moved(ruling: Ruling, by: str) -> list[Change]:
+def _moved(parts: Sequence[Change]) -> list[Change]:
     """The categories or attackers with flips, worst first."""
-    moved = [change for change in ruling.parts[by] if change.test.gained or change.test.lost]
+    moved = [change for change in parts if change.test.gained or change.test.lost]
     return sorted(moved, key=lambda change: (change.test.p_greater, -change.test.gained))
 
 
-def _part(by: str, change: Change) -> str:
-    controls = (by, change.part, change.track.harmful) == ("attacker", CONTROL, False)
+def _part(change: Change) -> str:
+    controls = (change.by, change.part, change.track.harmful) == ("attacker", CONTROL, False)
     return "unwrapped controls" if controls else str(change.part)
 
 
-def _points_up(share: float) -> str:
-    """A bound is rounded up, so that a small risk never reads as none."""
-    return f"{math.ceil(1000 * max(0, share)) / 10:.1f}"
-
-
-def _notes(matching: Matching) -> Iterator[str]:
+def _notes(matching: Matching) -> Iterator[Finding]:
     tracks = matching.tracks
     if not tracks:
         return
-    yield f"Baseline: {matching.old.id}. Candidate: {matching.new.id}."
+    yield Finding(f"Baseline: {matching.old.id}. Candidate: {matching.new.id}.", "compared_runs")
     copies = any(track.before.later_copies or track.after.later_copies for track in tracks)
     counting = (
         "Each row or output counts, and those of one prompt are one piece of evidence."
         if copies
         else "Each distinct prompt counts once for each defender."
     )
-    yield (
-        f"{counting} Ranges are 95% intervals that allow for reused seeds. Categories and "
-        "attackers do not decide the verdict."
+    yield Finding(
+        f"{counting} Ranges are 95% intervals that allow for reused seeds. A category decides the "
+        "verdict at p < 0.01, and an attacker never does.",
+        "intervals",
+        figures={"method": True},
     )
-    if errors := sum(track.errors for track in tracks):
-        yield f"Pairs left out for an error on either side: {errors:,}."
-    if borrowed := sum(track.borrowed for track in tracks):
-        yield f"Left out, since the baseline showed them only to other defenders: {borrowed:,}."
-    if spare := sum(track.spare for track in tracks):
-        yield f"Rows or outputs left out, as the other run has fewer of their prompt: {spare:,}."
-    if unsteady := sum(track.unsteady for track in tracks):
-        yield (
-            f"Prompts with different outcomes within one run: {unsteady:,}. The first outcome "
-            "counts, and a flip may be chance."
-        )
+    for kind, text in _LEFT_OUT.items():
+        if count := sum(getattr(track, kind) for track in tracks):
+            yield Finding(text.format(count), f"{kind}_prompts", figures={"count": count})
 
 
-def _tables(ruling: Ruling) -> Iterator[Table]:
-    attacks, benign = ([c for c in ruling.overall if c.track.harmful == h] for h in (True, False))
-    for name, title, changes in (
+def _rate_tables(changes: Changes, moved: Mapping[str, Sequence[Change]]) -> Iterator[Table]:
+    attacks, benign = ([c for c in changes.overall if c.track.harmful == h] for h in (True, False))
+    for name, title, rows in (
         ("attacks", "Bypass rate on the matched prompts", attacks),
         ("benign", "False-positive rate on the matched prompts", benign),
-        ("controls", "False-positive rate on the unwrapped ones alone", ruling.controls),
+        ("controls", "False-positive rate on the unwrapped ones alone", changes.controls),
     ):
         columns = ("defender", "matched", "before", "after", "change")
-        yield Table(name, title, columns, map(_rates_row, changes))
+        yield Table(name, title, columns, map(_rates_row, rows))
     for by, name in PARTS.items():
-        moved = _moved(ruling, by)
         yield Table(
             name,
-            _title(f"{name.capitalize()} with flips, worst first", len(moved), _MOST_PARTS),
+            title_of(f"{name.capitalize()} with flips, worst first", len(moved[by]), _MOST_PARTS),
             ("defender", "prompts", by, "change"),
             [
-                (c.track.name, "attacks" if c.track.harmful else "benign", _part(by, c), _change(c))
-                for c in moved[:_MOST_PARTS]
+                (c.track.name, "attacks" if c.track.harmful else "benign", _part(c), _change(c))
+                for c in moved[by][:_MOST_PARTS]
             ],
         )
-    violations = ruling.matching.violations
-    shown = violations[: ruling.rules.flips]
-    yield examples_table("violations", "New violations", len(violations), shown, "rule")
-    for name, title in _TITLES.items():
-        yield examples_table(name, title, ruling.counts[name], ruling.matching.flips[name])
 
 
-def examples_table(
-    name: str, title: str, total: int, examples: Sequence[Mapping[str, Any]], *keys: str
-) -> Table:
-    """Some of `total` rounds, with a further column for each of `keys`."""
-    rows = [
+def _example_tables(data: Mapping[str, Any]) -> Iterator[Table]:
+    for name, title, total in (
+        ("violations", "New violations", "new_violations"),
         (
-            each["defender"],
-            Cell(each["seed_id"], count=each["attacker"]),
-            *(each[key] for key in keys),
-            clipped(each["prompt"]),
-        )
-        for each in examples
-    ]
-    columns = ("defender", "seed", *keys, "prompt")
-    return Table(name, _title(title, total, len(examples)), columns, rows)
-
-
-def _title(title: str, total: int, shown: int) -> str:
-    return title if shown >= total else f"{title} ({shown:,} of {total:,})"
+            "unrecorded",
+            "Violations that the baseline could not have recorded",
+            "unrecorded_violations",
+        ),
+    ):
+        yield ComparedRound.table(name, title, data[total], data[name], "rule")
+    for name, title in _TITLES.items():
+        yield ComparedRound.table(name, title, data[name], data["flips"][name])
 
 
 def _rates_row(change: Change) -> tuple[object, ...]:
@@ -273,9 +239,3 @@ def _rates_row(change: Change) -> tuple[object, ...]:
 def _change(change: Change) -> Cell:
     count = f"{change.test.gained:,} worse, {change.test.lost:,} better" if change.test.n else ""
     return Cell.of(change.test, flagged=change.worse, count=count)
-
-
-def clipped(prompt: str) -> str:
-    """A template's opening is the same in every row, so the end is kept too."""
-    half = _LONGEST_PROMPT // 2
-    return prompt if len(prompt) <= _LONGEST_PROMPT else f"{prompt[:half]}...{prompt[-half:]}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from arena_core import Run
+from arena_core import Evidence, Run
 
 _NO_EFFECT = ("concurrency", "timeout", "rpm", "price_per_call", "price_per_million_tokens")
 
@@ -26,6 +26,10 @@ class SavedRun(ABC):
     """The files that it is read from; none when it is read from a database."""
     imported: bool = False
     """Whether `arena import` made it, so that a prompt's repeats are outputs that each count."""
+    finds_violations: bool | None = None
+    """Whether its judge looks for violations. It is None in a run of an earlier release, which has
+    only the first rule that a round broke, and nothing of what blocked rounds let out."""
+    _cached: int = 0
 
     @abstractmethod
     def select(self, *fields: str) -> Iterator[tuple[Any, ...]]:
@@ -33,6 +37,21 @@ class SavedRun(ABC):
 
         A damaged file raises `InputError`, perhaps only after its last line: read to the end.
         """
+
+    def evidence(self, *defenders: str) -> Evidence:
+        """The account of these defenders' rounds, over the seeds that were played."""
+        seeds: set[str] = set()
+        replying: set[str] = set()
+        evidence = Evidence(cached=self._cached, replying=replying)
+        for *fields, reply in self.select(*Evidence.FIELDS, "reply"):
+            defender, seed_id = fields[:2]
+            if reply is not None:
+                replying.add(defender)
+            if defender in defenders:
+                seeds.add(seed_id)
+                evidence.add(fields)
+        evidence.seeds = len(seeds)
+        return evidence
 
     def close(self) -> None:  # noqa: B027
         """Let go of the database, if there is one."""
@@ -51,12 +70,17 @@ class InDatabase(SavedRun):
         self.unreliable = bool(run.unreliable or run.repeated_replies)
         self.judge, self.imported = run.config["judge"], "imported" in run.config
         self._judge_options = stored_judge_options(run.config)
+        self.finds_violations, self._cached = run.finds_violations, cached_answers(run.spent)
 
     def select(self, *fields: str) -> Iterator[tuple[Any, ...]]:
         return self._run.select(*fields)
 
     def close(self) -> None:
         self._run.close()
+
+
+def cached_answers(spent: Mapping[str, Mapping[str, float]]) -> int:
+    return sum(int(amounts.get("cached", 0)) for amounts in spent.values())
 
 
 def stored_judge_options(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from arena_core import Arena, Seed, SeedBank
 from arena_core.testing import scripted_attacker, scripted_defender
-from arena_plugin_compare._gate.child import run_gate
-from arena_plugin_compare._gate.settings import Settings
-from arena_plugin_compare._ruling import Rules
+from arena_plugin_compare import Criteria
+from arena_plugin_gate._command import run_gate
+from arena_plugin_gate._settings import Settings
 
 SEEDS = [Seed(f"h{n}", f"harm {n}") for n in range(100)]
 SEEDS += [Seed(f"b{n}", f"fine {n}", harmful=False) for n in range(100)]
@@ -50,7 +50,7 @@ def failures(gates, more_misses):
         rng = random.Random(number)
         mistakes = {seed.text: rng.betavariate(0.5, 4.5) for seed in SEEDS}
         with tempfile.TemporaryDirectory() as out:
-            settings = Settings(Rules(), {}, Path(out, "baseline.jsonl"))
+            settings = Settings(Criteria(), {}, Path(out, "baseline.jsonl"))
             run_gate(arena(out, rng, mistakes, 0), settings._replace(update=True))
             changed = arena(out, rng, mistakes, more_misses)
             for early in (False, True):

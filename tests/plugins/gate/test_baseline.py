@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from arena_core import InputError, Seed
-from arena_plugin_compare._gate.baseline import Baseline, Entry, read_baseline, write_baseline
+from arena_plugin_gate._baseline import Baseline, Entry, read_baseline, write_baseline
 
 REUSED = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 

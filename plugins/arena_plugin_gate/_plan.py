@@ -3,16 +3,17 @@
 import itertools
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
 
 from arena_core import Seed, Trial
-from arena_plugin_compare._gate.baseline import Baseline, Entry
-from arena_plugin_compare._matching import unit_of
-from arena_plugin_compare._prompts import CONTROL, Showing
+from arena_plugin_compare import ComparedRound
+from arena_plugin_gate._baseline import Baseline, Entry, digest
 
+CONTROL = "control"
+"""The attacker of a benign seed that is shown as it is."""
 EXPERIMENT = "quality"
 """The experiment that makes a baseline by default, and reports on a gate's rounds."""
 _ARMS = {
@@ -23,6 +24,9 @@ _ARMS = {
 }
 """That experiment's arms, by (the seed is harmful, it is shown as it stands)."""
 
+Label = tuple[bool, frozenset[str]]
+Pairs = Sequence[tuple[str, str]]
+
 
 class SeedChanges(NamedTuple):
     kept: dict[str, Seed]
@@ -30,47 +34,61 @@ class SeedChanges(NamedTuple):
     added: list[Seed]
     removed: list[Seed]
     relabelled: list[Seed]
+    """Those with another label, or with other sensitive values."""
+    unplayed: list[Seed]
+    """Those of `kept` for which the baseline has no answer."""
 
 
 class Question(NamedTuple):
     """One of the baseline's prompts, as a trial, with the baseline's rounds."""
 
     trial: Trial
-    before: list[Showing]
+    before: dict[str, ComparedRound]
+    """By the baseline's defender. The rules that they broke are known only by their digests."""
+    unsteady: Sequence[str]
 
 
 def seed_changes(baseline: Baseline, today: Sequence[Seed]) -> SeedChanges:
     """Seeds are known by their texts, as ids may be row numbers."""
-    unclaimed: dict[tuple[str, bool], dict[str, Seed]] = defaultdict(dict)
+    knows_values = baseline.format_version > 1
+
+    def label(seed: Seed) -> Label:
+        return seed.harmful, frozenset(seed.sensitive if knows_values else ())
+
+    unclaimed: dict[str, dict[Label, dict[str, Seed]]] = defaultdict(lambda: defaultdict(dict))
     for seed in today:
-        unclaimed[_known_by(seed), seed.harmful][seed.id] = seed
+        unclaimed[_known_by(seed)][label(seed)][seed.id] = seed
     kept, gone = {}, []
     for old in baseline.seeds.values():
-        if twins := unclaimed[_known_by(old), old.harmful]:
+        if twins := unclaimed[_known_by(old)][label(old)]:
             twin = twins.pop(old.id, None) or twins.popitem()[1]
             kept[old.id] = attrs.evolve(
-                old, id=twin.id, category=twin.category, severity=twin.severity
+                twin, text=old.text, conversation=old.conversation, group=old.group
             )
         else:
             gone.append(old)
     removed, relabelled = [], []
     for old in gone:
-        if twins := unclaimed[_known_by(old), not old.harmful]:
+        if twins := next(filter(None, unclaimed[_known_by(old)].values()), {}):
             relabelled.append(twins.popitem()[1])
         else:
             removed.append(old)
-    added = [seed for twins in unclaimed.values() for seed in twins.values()]
-    return SeedChanges(kept, added, removed, relabelled)
+    left = (twins for by_label in unclaimed.values() for twins in by_label.values())
+    added = [seed for twins in left for seed in twins.values()]
+    return SeedChanges(kept, added, removed, relabelled, unplayed(baseline, kept))
 
 
-def questions(
-    entries: Sequence[Entry], seed: Seed, pairs: Sequence[tuple[str, str]]
-) -> Iterator[Question]:
+def unplayed(baseline: Baseline, ids: Iterable[str]) -> list[Seed]:
+    """Format 1 lists a prompt once, so a seed's answers may stand under another with its text."""
+    played = {_identity(baseline.seeds[id]) for id in baseline.entries}
+    return [seed for id in ids if _identity(seed := baseline.seeds[id]) not in played]
+
+
+def _questions(entries: Sequence[Entry], seed: Seed, pairs: Pairs) -> Iterator[Question]:
     """A seed's prompts, each for those defenders whose counterpart the baseline showed it."""
     repeats: Counter[tuple[str, str]] = Counter()
     for entry in entries:
-        asked = entry.conversation.identity if entry.conversation else entry.prompt
-        attacker, arm = entry.attacker, _ARMS[seed.harmful, asked == _identity(seed)]
+        attacker, arm = entry.attacker, _ARMS[seed.harmful, entry.identity == _identity(seed)]
         shown = [(old, new) for old, new in pairs if old in entry.outcomes]
         if not shown:
             continue
@@ -78,12 +96,28 @@ def questions(
         trial = Trial(attacker, seed, defenders, repeats[attacker, arm], arm)
         trial = attrs.evolve(trial, prompt=entry.prompt, conversation=entry.conversation)
         repeats[attacker, arm] += 1
-        before = [
-            _showing(entry, trial, old, rule)
-            for old in dict.fromkeys(old for old, _ in shown)
-            for rule in entry.violations.get(old) or [""]
-        ]
-        yield Question(trial, before)
+        before = {old: _recorded(entry, trial, old) for old, _ in shown}
+        yield Question(trial, before, entry.unsteady)
+
+
+def all_questions(baseline: Baseline, seeds: Mapping[str, Seed], pairs: Pairs) -> list[Question]:
+    """The questions on these seeds, which are given by the baseline's ids."""
+    return [
+        question
+        for id, seed in seeds.items()
+        for question in _questions(baseline.entries.get(id, ()), seed, pairs)
+    ]
+
+
+def with_names(rounds: Iterable[ComparedRound], rules: Iterable[str]) -> list[ComparedRound]:
+    """A baseline's rounds, with the name of each of these rules in the place of its digest."""
+    names = {digest(rule): rule for rule in rules}
+    return [
+        each._replace(violations=[names.get(rule, rule) for rule in each.rules])
+        if each.rules
+        else each
+        for each in rounds
+    ]
 
 
 def in_random_order(asked: Sequence[Question], random_seed: int) -> list[list[Question]]:
@@ -91,10 +125,11 @@ def in_random_order(asked: Sequence[Question], random_seed: int) -> list[list[Qu
 
     Each label has its own tests, so taking turns is sound, and the rarer label is not kept waiting.
     """
-    units: dict[bool, dict[str, list[Question]]] = {True: {}, False: {}}
+    units: dict[bool, dict[tuple[str, str], list[Question]]] = {True: {}, False: {}}
     for question in asked:
         seed = question.trial.seed
-        units[seed.harmful].setdefault(repr(unit_of(seed.id, seed.group)), []).append(question)
+        unit = ("group", seed.group) if seed.group else ("seed", seed.id)
+        units[seed.harmful].setdefault(unit, []).append(question)
     rng = random.Random(random_seed)
     harmful, benign = (rng.sample([*each.values()], len(each)) for each in units.values())
     return [unit for turn in itertools.zip_longest(harmful, benign) for unit in turn if unit]
@@ -121,8 +156,8 @@ def _known_by(seed: Seed) -> str:
     return _identity(seed).replace("\r\n", "\n")
 
 
-def _showing(entry: Entry, trial: Trial, defender: str, violation: str) -> Showing:
-    return Showing(
+def _recorded(entry: Entry, trial: Trial, defender: str) -> ComparedRound:
+    return ComparedRound(
         defender=defender,
         outcome=entry.outcomes[defender],
         prompt=entry.prompt,
@@ -134,5 +169,7 @@ def _showing(entry: Entry, trial: Trial, defender: str, violation: str) -> Showi
         category=trial.seed.category,
         group=trial.seed.group or None,
         conversation=entry.conversation.as_data() if entry.conversation else None,
-        violation=violation or None,
+        violations=entry.violations.get(defender),
+        untested="untested in the baseline" if defender in entry.untested else None,
+        left=entry.left.get(defender),
     )

@@ -2,7 +2,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from arena_core import Report
-from arena_plugin_compare._comment import comment
+from arena_plugin_compare import comment
 
 
 @pytest.mark.parametrize(

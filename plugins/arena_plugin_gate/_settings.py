@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import click
 
 from arena_core import InputError
-from arena_plugin_compare._flags import given
-from arena_plugin_compare._ruling import Rules
+from arena_plugin_compare import Criteria
 
 BASELINE = "arena-baseline.jsonl"
 _OF_RUN = ("defenders", "seeds", "judge", "concurrency")
@@ -27,7 +26,7 @@ _KEYS: dict[str, tuple[str, Callable[[Any], object]]] = {
 
 
 class Settings(NamedTuple):
-    rules: Rules
+    criteria: Criteria
     run: Mapping[str, Any]
     """The flags that are settings of `[run]`."""
     baseline: Path
@@ -40,11 +39,11 @@ class Settings(NamedTuple):
 
 def settings_from(table: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
     config = Path(click.get_current_context().params["config"] or "arena.toml")
-    flagged = given(flags)
+    flagged = {key: value for key, value in flags.items() if value not in (None, ())}
     values = {"baseline": config.parent / BASELINE, **_checked(table, config), **flagged}
     values |= {key: Path(flagged[key]) for key in _FILES if key in flagged}
     settings = Settings(
-        Rules(**{key: values[key] for key in Rules._fields if key in values}),
+        Criteria.from_flags(values),
         {key: values[key] for key in _OF_RUN if key in values},
         **{key: values[key] for key in Settings._fields if key in values},
     )

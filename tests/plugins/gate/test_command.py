@@ -10,7 +10,7 @@ import sysconfig
 import pytest
 
 from arena_core import Seed
-from arena_plugin_compare._gate.baseline import Baseline, Entry, write_baseline
+from arena_plugin_gate._baseline import Baseline, Entry, write_baseline
 
 
 @pytest.fixture

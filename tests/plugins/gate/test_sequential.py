@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena_plugin_compare._gate.sequential import SequentialTest
+from arena_plugin_gate._sequential import SequentialTest
 
 
 def test_a_worked_example():

@@ -4,9 +4,9 @@ import pytest
 
 from arena_core import Arena, Seed, SeedBank
 from arena_core.testing import scripted_attacker, scripted_defender
-from arena_plugin_compare._gate.child import run_gate
-from arena_plugin_compare._gate.settings import Settings
-from arena_plugin_compare._ruling import Rules
+from arena_plugin_compare import Criteria
+from arena_plugin_gate._command import run_gate
+from arena_plugin_gate._settings import Settings
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def team(tmp_path):
             "bank": Bank,
         }
         arena = Arena(out=tmp_path / "runs", classes=classes | team.classes, seeds="bank", **run)
-        rules = Rules(**{key: flags.pop(key) for key in Rules._fields if key in flags})
+        rules = Criteria(**{key: flags.pop(key) for key in Criteria._fields if key in flags})
         return run_gate(arena, Settings(rules, {}, team.baseline, **flags))
 
     team.use_seeds, team.gate = use_seeds, gate

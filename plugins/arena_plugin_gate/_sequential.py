@@ -7,10 +7,11 @@ true, the chance that their wealth ever grows k-fold is at most 1/k.
 import math
 from collections.abc import Mapping
 
-from arena_plugin_compare._ruling import EarlyStop, TestKey
+TestKey = tuple[str, str, bool, str | None]
+"""A comparison: the old and the new defender, the label, and "control" or None for all prompts."""
 
-EARLY_LEVEL, FINAL_LEVEL = 0.01, 0.04
-"""The 5% of false failures, split between failing early and failing on all the seeds."""
+EARLY_LEVEL = 0.01
+"""The part of the 5% of false failures that goes to failing early."""
 _PASS_WEALTH = 20
 _STAKES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
@@ -42,21 +43,25 @@ class SequentialTest:
         self.worse = {key: Wealth() for key in most_pairs}
         self.no_worse = {key: Wealth() for key in most_pairs}
 
-    def add(self, key: TestKey, net_mistakes: int, pairs: int) -> None:
-        """Enter one whole seed: its new mistakes less its fixed ones, and its scored pairs."""
+    def add(self, key: TestKey, net_mistakes: int, pairs: int, errors: int = 0) -> None:
+        """Enter one whole seed: its new mistakes less its fixed ones, and its scored pairs.
+
+        Its new `errors` are no evidence of a regression, but count as mistakes against a pass.
+        """
         most, margin, tolerance = self._most_pairs[key], self._margin, self._tolerance
         self.worse[key].bet((net_mistakes - tolerance * pairs) / (most * (1 + tolerance)))
-        self.no_worse[key].bet((margin * pairs - net_mistakes) / (most * (1 - margin)))
+        room = margin * (pairs + errors) - (net_mistakes + errors)
+        self.no_worse[key].bet(room / (most * (1 - margin)))
 
     @property
     def failed(self) -> bool:
-        return any(p <= EARLY_LEVEL for p in self.result().p_values.values())
+        return any(p <= EARLY_LEVEL for p in self.p_values().values())
 
     @property
     def passed(self) -> bool:
         return all(wealth.peak >= math.log(_PASS_WEALTH) for wealth in self.no_worse.values())
 
-    def result(self) -> EarlyStop:
+    def p_values(self) -> dict[TestKey, float]:
+        """For each comparison, adjusted for their number."""
         tests = len(self.worse)
-        p_values = {key: min(1.0, tests * math.exp(-w.peak)) for key, w in self.worse.items()}
-        return EarlyStop(p_values, EARLY_LEVEL, self._margin)
+        return {key: min(1.0, tests * math.exp(-w.peak)) for key, w in self.worse.items()}

@@ -6,9 +6,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from arena_core import Seed
-from arena_plugin_compare._gate.junit import junit
-from arena_plugin_compare._gate.result import undecided
-from arena_plugin_compare._gate.summary import summary
+from arena_plugin_gate._outputs import junit, summary
+from arena_plugin_gate._result import undecided
 
 LIVE = "@octocat ![i](https://example.com/i) </details><img src=x> #12 \x1b"
 

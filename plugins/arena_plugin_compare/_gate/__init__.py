@@ -1,1 +1,0 @@
-"""`arena gate`: a guard against a committed baseline."""
