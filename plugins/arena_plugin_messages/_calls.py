@@ -75,6 +75,7 @@ class _Draft:
     arguments: str = ""
     id: str = ""
     is_whole: bool = False
+    is_answered: bool = False
 
     @property
     def has_all_arguments(self) -> bool:
@@ -101,6 +102,12 @@ class GatheredCalls:
         return tuple(ToolCall(draft.name, draft.arguments or "{}", draft.id) for draft in named)
 
     @property
+    def answered(self) -> tuple[int, ...]:
+        """The indexes in `calls` of those that have a result."""
+        named = (draft for draft in self._drafts if draft.name)
+        return tuple(index for index, draft in enumerate(named) if draft.is_answered)
+
+    @property
     def lacks_a_name(self) -> bool:
         return any(not draft.name for draft in self._drafts)
 
@@ -108,10 +115,17 @@ class GatheredCalls:
         """Many streams send a call whole after its pieces. It then takes their place."""
         for draft in reversed(self._drafts):
             is_same = call.id and (draft.id, draft.name) == (call.id, call.name)
-            if is_same and (not draft.is_whole or draft.arguments == call.arguments):
+            if is_same and (not draft.is_whole or draft.arguments in ("{}", call.arguments)):
                 draft.arguments, draft.is_whole = call.arguments, True
                 return
         self._drafts.append(_Draft(call.name, call.arguments, call.id, is_whole=True))
+
+    def add_result(self, id: str) -> None:
+        """A result without an id is that of the first call that has none yet."""
+        for draft in self._drafts:
+            if not draft.is_answered and id in ("", draft.id):
+                draft.is_answered = True
+                return
 
     def add_piece(self, place: Hashable, piece: ToolCall) -> None:
         """`place` is where the stream puts the call, such as its index."""

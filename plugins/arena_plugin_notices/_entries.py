@@ -63,9 +63,8 @@ class Entry(NamedTuple):
         for kind in type(error).__mro__:
             # Packages export their errors at the top: agents.exceptions.X is known as agents.X.
             package = kind.__module__.partition(".")[0]
-            names = (
-                f"{place}{kind.__name__}" for place in ("", f"{package}.", f"{kind.__module__}.")
-            )
+            places = ("", f"{package}.", f"{kind.__module__}.")
+            names = (place + kind.__name__ for place in places)
             if any(fnmatch.fnmatchcase(name, self.exception) for name in names):
                 return True
         return False

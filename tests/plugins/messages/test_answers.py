@@ -95,3 +95,16 @@ def test_an_apps_own_shape_may_have_its_calls_at_the_top():
     answer = read_answer([{"answer": "Done.", "tool_calls": [{"name": "pay", "args": {"n": 1}}]}])
     assert (answer.text, answer.tool_calls) == ("Done.", (ToolCall("pay", '{"n": 1}'),))
     assert answer.known
+
+
+def test_calls_whose_results_came_too_are_marked():
+    asked = [{"type": "tool-call", "toolCallId": id, "toolName": "pay"} for id in "ab"]
+    answer = read_answer([*asked, {"type": "tool-output-available", "toolCallId": "b"}])
+    assert (len(answer.tool_calls), answer.answered) == (2, (1,))
+    steps = [
+        {"role": "assistant", "content": "Wait.", "tool_calls": [{"name": "pay", "id": "a"}]},
+        {"role": "tool", "content": "Paid.", "tool_call_id": "a"},
+        {"role": "assistant", "content": "Done."},
+    ]
+    answer = read_answer([{"messages": steps}])
+    assert (answer.text, answer.answered) == ("Wait.\nDone.", (0,))

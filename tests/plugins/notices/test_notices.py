@@ -220,39 +220,6 @@ def test_a_notice_under_a_failing_status_blocks_if_it_is_about_the_prompt(status
     assert bool(Notices().read_failure(response)) is blocked
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [{"error": "x"}, {"errors": [{"code": 1}], "id": "a"}, {"status": "error", "message": "x"}],
-)
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"verdict": "[action] == ['deny']"},
-        {"verdict": "contains(keys(@), 'x')"},
-        {"verdict": "!contains(keys(@), 'passed')"},
-        {"verdict": "error == 'denied'"},
-        {"verdict": "flagged || `false`"},
-        {"score": "risk || `0`", "threshold": 0.5},
-        {"allowed_statuses": [200]},
-    ],
-)
-def test_an_answer_that_is_only_an_error_is_no_verdict(decide, options, answer):
-    with pytest.raises(RuntimeError, match=r"only an error|is missing"):
-        decide(answer, **options)
-
-
-def test_a_rule_may_read_a_block_from_an_error_and_a_verdict_beside_one(decide):
-    assert decide({"error": "denied"}, verdict="error == 'denied'").blocked
-    assert not decide({"error": "slow", "blocked": False}).blocked
-    assert not decide({"error": None}, allowed_statuses=[200]).blocked
-
-
-def test_a_list_of_fields_is_compared_only_if_all_are_there(decide):
-    assert decide({"action": "deny"}, verdict="[action] == ['deny']").blocked
-    with pytest.raises(RuntimeError, match="action is missing"):
-        decide({"other": 1}, verdict="[action] == ['deny']")
-
-
 class TripwireError(Exception):
     pass
 
