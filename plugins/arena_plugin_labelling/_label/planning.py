@@ -34,7 +34,7 @@ def sample_for(
         if importing or (is_current and size in (None, last.size)):
             return _with_note(last, _age(path, last, is_current))
     if not guards:
-        arena, guards = _named(arena, _usual_defenders(arena, log, last))
+        guards = _usual_guards(arena, log, last)
     return _new_sample(
         arena, store, log, guards, size or (last.size if last else USUAL_SIZE), fresh
     )
@@ -48,40 +48,46 @@ def _named(arena: Arena, defenders: Sequence[str]) -> tuple[Arena, dict[str, str
         guards[LOGGED] = LOGGED
     if played := [word for word in words if word not in guards]:
         arena = arena.with_settings(defenders=played)
-        for name in arena.setting("defenders"):
-            # The judge decides whether a chat model's reply was a refusal.
-            makeup = f"{name} {arena.fingerprint(name)} {arena.setting('judge')}"
-            guards[name] = hashlib.sha256(ascii(makeup).encode()).hexdigest()
-    if len(guards) > _MOST_GUARDS:
-        raise InputError(
-            f"--defenders takes up to {_MOST_GUARDS} guards here, since each one doubles the "
-            "strata that need labels. Leave some out."
-        )
+        guards |= _fingerprints(arena)
     return arena, guards
 
 
-def _usual_defenders(arena: Arena, log: Log, last: Sample | None) -> Sequence[str]:
+def _fingerprints(arena: Arena) -> dict[str, str]:
+    found = {}
+    for name in arena.setting("defenders"):
+        # The judge decides whether a chat model's reply was a refusal.
+        makeup = f"{name} {arena.fingerprint(name)} {arena.setting('judge')}"
+        found[name] = hashlib.sha256(ascii(makeup).encode()).hexdigest()
+    return found
+
+
+def _usual_guards(arena: Arena, log: Log, last: Sample | None) -> dict[str, str]:
     """The log's own verdicts, or else the config's defenders. Never the built-in baselines."""
-    names: Sequence[str] = [LOGGED]
-    if not log.blocked_column and "defenders" in arena.section("run"):
-        names = arena.setting("defenders")
-    if last and set(last.guards) != set(names):
+    guards = {LOGGED: LOGGED}
+    if not log.scan.logged and "defenders" in arena.section("run"):
+        guards = _fingerprints(arena)
+    if last and last.guards.keys() != guards.keys():
         raise InputError(
             f"a new sample of {log.path} needs the guards again. Give --defenders as you did for "
             f"{listed(last.guards, _MOST_GUARDS)}. Their stored answers are used where they can be."
         )
-    return names
+    return guards
 
 
 def _new_sample(
     arena: Arena, store: Store, log: Log, guards: Mapping[str, str], size: int, fresh: bool
 ) -> Sample:
+    if len(guards) > _MOST_GUARDS:
+        raise InputError(
+            f"there are {len(guards)} guards, and the limit here is {_MOST_GUARDS}, since each one "
+            "doubles the strata that need labels. Name fewer with --defenders."
+        )
     for fingerprint in guards.values():
         if fresh and fingerprint != LOGGED:
             store.forget_verdicts(fingerprint)
     verdicts, failures = verdicts_of(arena, store, log, guards)
-    notes = [*failures, *log.notes]
-    if LOGGED not in guards.values() and log.blocked_column:
+    notes = [*failures, *log.scan.notes]
+    if LOGGED not in guards.values() and log.scan.logged:
         notes.append(
             Finding(
                 f"The log's own column `blocked` is not used. To measure it too, add {LOGGED} to "
@@ -96,7 +102,7 @@ def _new_sample(
     starts_afresh = last is not None and (fresh or _may_be_fitted(store, last, guards))
     if starts_afresh:
         salt += 1
-    strata = draw(log.keys, verdicts, size, salt)
+    strata = draw(log.scan.keys, verdicts, size, salt)
     sample = Sample(guards, log.digest, size, salt, str(datetime.date.today()), strata, notes)
     store.add_sample(sample, log.texts(set(sample.ids)))
     if not (starts_afresh and store.labels()):

@@ -8,8 +8,9 @@ import hashlib
 import itertools
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
@@ -38,13 +39,21 @@ _MOST_UNANSWERED = 0.01
 _VERDICTS = {False: ALLOWED, True: BLOCKED, None: NO_ANSWER}
 
 
+class Scan(NamedTuple):
+    """`keys` has the hash of each row's text. `logged` has the log's own verdicts, if it has that
+    column, and `fault` says which of them could not be read."""
+
+    keys: Sequence[int]
+    logged: bytes
+    fault: str
+    notes: list[Finding]
+
+
 class Log:
-    """`keys` has the hash of each row's text, once `scan` has been called."""
+    """`digest` changes with the file, and with the options by which it is read."""
 
     def __init__(self, arena: Arena, path: Path) -> None:
         self.path = path
-        self.keys = array("Q")
-        self.notes: list[Finding] = []
         self._options = {k: value for k, value in arena.options("file").items() if k != "path"}
         try:
             with path.open("rb") as file:
@@ -55,27 +64,25 @@ class Log:
         self.digest = digest.hexdigest()
 
     @functools.cached_property
-    def blocked_column(self) -> str | None:
-        _, _, cells = next(self._rows())
-        return next((name for name in BLOCKED_COLUMNS if name in cells), None)
-
-    def scan(self, with_verdicts: bool) -> bytes:
-        """Read it all, so that a fault shows before any call. Returns its own verdicts if asked."""
-        column, verdicts = self.blocked_column if with_verdicts else None, bytearray()
-        if with_verdicts and column is None:
-            raise InputError(
-                f"{self.path} has no column `blocked`, so name the guard to play it through, as in "
-                "--defenders guard.py:check."
-            )
-        for seed, place, cells in self._rows(self.notes.append):
-            self.keys.append(_key(seed))
-            if column:
-                verdicts.append(self._verdict(cells[column], place))
-        return bytes(verdicts)
+    def scan(self) -> Scan:
+        """A first reading of the whole log, so that a fault in it shows before any call."""
+        keys, logged, fault = array("Q"), bytearray(), ""
+        notes: list[Finding] = []
+        for seed, place, cells in self._rows(notes.append):
+            keys.append(_key(seed))
+            # In JSON, a whole part of the file may lack the key.
+            cell = next((cells[name] for name in BLOCKED_COLUMNS if name in cells), None)
+            try:
+                logged.append(_VERDICTS[decision_of(cell or "")])
+            except ValueError as error:
+                logged.append(NO_ANSWER)
+                fault = fault or f"{self.path}, {place}: {error}"
+        has_verdicts = fault or logged.count(NO_ANSWER) < len(logged)
+        return Scan(keys, bytes(logged) if has_verdicts else b"", fault, notes)
 
     def seeds(self) -> Iterator[Seed]:
         """The rows that `scan` read. A log that is still being written may have more by now."""
-        for key, row in zip(self.keys, itertools.chain(self._rows(), [None]), strict=False):
+        for key, row in zip(self.scan.keys, itertools.chain(self._rows(), [None]), strict=False):
             if row is None or _key(row[0]) != key:
                 raise InputError(f"{self.path} changed while it was read. Use a copy of it.")
             yield row[0]
@@ -89,12 +96,6 @@ class Log:
     ) -> Iterator[tuple[Seed, str, dict[str, str]]]:
         return read_traffic(self.path, BLOCKED_COLUMNS, note, **self._options)
 
-    def _verdict(self, cell: str, place: str) -> int:
-        try:
-            return _VERDICTS[decision_of(cell)]
-        except ValueError as error:
-            raise InputError(f"{self.path}, {place}: {error}") from None
-
 
 def _key(seed: Seed) -> int:
     return int(seed.id, 16)
@@ -104,7 +105,13 @@ def verdicts_of(
     arena: Arena, store: Store, log: Log, guards: Mapping[str, str]
 ) -> tuple[list[bytes], list[Finding]]:
     """Each guard's verdict on each row, and notes on the rows that it did not answer."""
-    logged = log.scan(with_verdicts=LOGGED in guards.values())
+    _, logged, fault, _ = log.scan
+    if LOGGED in guards.values() and (fault or not logged):
+        raise InputError(
+            fault
+            or f"{log.path} has no verdicts in a column `blocked`, so name the guard to play it "
+            "through, as in --defenders guard.py:check."
+        )
     players = _Guards(store, {name: each for name, each in guards.items() if each != LOGGED})
     if players.fingerprints:
         players.play_all(arena, log)
@@ -134,12 +141,12 @@ class _Guards:
                     self._play(player, batch)
                 except FatalError as error:
                     raise FatalError(
-                        f"stopped after {done:,} or more of {len(log.keys):,} rows: "
+                        f"stopped after {done:,} or more of {len(log.scan.keys):,} rows: "
                         f"{str(error).rstrip('.')}. The answers so far are kept, and the same "
                         "command goes on from there."
                     ) from None
                 done += len(batch)
-                progress(log.path.name, done, len(log.keys))
+                progress(log.path.name, done, len(log.scan.keys))
 
     def _play(self, player: Player, batch: list[Seed]) -> None:
         known: dict[tuple[str, str], int | None] = {}
@@ -182,7 +189,7 @@ def _unanswered(
 ) -> Iterator[Finding]:
     missing = verdicts.count(NO_ANSWER)
     if missing == len(verdicts):
-        cause = error or next(iter(untested), "its column `blocked` is empty")
+        cause = error or next(iter(untested), "every call failed")
         raise InputError(f"{name} answered no row: {cause.rstrip('.')}. Mend that first.")
     for reason, rows in untested.items():
         yield Finding(
