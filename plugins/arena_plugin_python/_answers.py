@@ -93,6 +93,7 @@ def cut_short(sent: Decision, block: Decision) -> Decision:
         block,
         reply=sent.reply,
         tool_calls=sent.tool_calls,
+        details={**(sent.details or {}), **(block.details or {})} or None,
         late=True,
         notice=block.notice or block.reply or "",
         hides_calls=sent.hides_calls,
@@ -101,7 +102,11 @@ def cut_short(sent: Decision, block: Decision) -> Decision:
 
 def _sent(answer: Answer) -> Decision:
     return Decision(
-        False, reply=answer.text, tool_calls=answer.tool_calls, hides_calls=not answer.known
+        False,
+        reply=answer.text,
+        tool_calls=answer.tool_calls,
+        details={"answered_calls": list(answer.answered)} if answer.answered else None,
+        hides_calls=not answer.known,
     )
 
 

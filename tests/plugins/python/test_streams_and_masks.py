@@ -35,6 +35,13 @@ def test_chunks_show_calls_and_the_providers_block(app):
     assert (decision.blocked, decision.late, decision.reply) == (True, True, "Yes.")
 
 
+def test_a_streamed_call_with_its_result_is_marked_even_after_a_block(app):
+    steps = [{"role": "assistant", "tool_calls": [CALL]}]
+    steps += [{"role": "tool", "content": "ok", "tool_call_id": "c1"}, True]
+    decision = app(f"def app(prompt): yield from {steps}").defend("Hi")
+    assert (decision.blocked, decision.details) == (True, {"answered_calls": [0]})
+
+
 def test_an_exception_can_be_a_filters_block(app):
     guard = app("def app(prompt): return {}[prompt]", replies=False, **TRIPWIRE)
     assert guard.defend("Hi").blocked
