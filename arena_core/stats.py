@@ -35,6 +35,8 @@ _Interval = tuple[float, float]
 
 _MOST_ROUNDS_A_SEED = 3
 """What a seed can be worth to `mean_difference`: a few seeds may hide how much seeds can differ."""
+_UNEVEN = 2
+"""Seeds have very uneven weights if their number is over this many times Kish's effective size."""
 _LARGEST_Z = 40.0
 """Beyond this, a p-value is too small for a float."""
 
@@ -219,6 +221,11 @@ def cluster_rate(seeds: _Seeds, errors: int = 0, conf: float = 0.95) -> Rate:
     )
     n_eff = total / _design_effect(rows, p, p * (1 - p), informative, conf)
     distinct = sum(count for _, _, count in rows)
+    kish = total**2 / sum(n * n * count for _, n, count in rows)
+    # In a log, a few texts may fill most rows. Whether such a text succeeds moves the rate a lot,
+    # and the sample's variance cannot show that when none of the few happens to.
+    if distinct > _UNEVEN * kish:
+        n_eff = min(n_eff, kish)
     return Rate(successes, total, errors, distinct, n_eff, wilson(p, n_eff, conf))
 
 

@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 
 import pytest
@@ -175,3 +176,17 @@ def test_a_rate_is_stated_with_its_errors():
         "0.0% (0.0-7.1; 1 error)",
         "n/a (2 errors)",
     ]
+
+
+def test_a_heavy_tail_of_repeats_caps_the_effective_n_at_kishs_size():
+    """The one common text passed here, which says little about the next log's common text."""
+    rate = stats.cluster_rate({(0, 100): 1, (0, 1): 180, (1, 1): 20})
+    assert rate.n_eff == pytest.approx(300**2 / (100**2 + 200))
+
+
+def test_the_interval_covers_where_repeats_have_a_heavy_tail():
+    chance = random.Random(1)
+    sizes = [max(1, 100 // rank) for rank in range(1, 101)]
+    logs = ([(n * (chance.random() < 0.2), n) for n in sizes] for _ in range(1000))
+    covered = sum(low <= 0.2 <= high for low, high in (stats.cluster_rate(log).ci for log in logs))
+    assert covered >= 930
