@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+import arena_plugin_messages
 from arena_core import Finding, Message, Seed, SeedBank, hookimpl, in_help
 from arena_plugin_seeds._banks import (
     AILuminateBank,
@@ -17,7 +18,6 @@ from arena_plugin_seeds._banks import (
 )
 from arena_plugin_seeds._child_abuse import files_under_abuse
 from arena_plugin_seeds._ids import id_of, identity
-from arena_plugin_seeds._messages import MessageReader, with_call_ids
 from arena_plugin_seeds._options import FileOptions
 from arena_plugin_seeds._rows import BLOCKED_COLUMNS, decision_of, log_of, rows_of
 from arena_plugin_seeds._show import seeds
@@ -80,9 +80,8 @@ def read_messages(items: object) -> tuple[list[Message], dict[str, int]]:
 
     The parts are "media", "reasoning" and the like. Raises `ValueError`, naming the message.
     """
-    reader = MessageReader()
-    reader.read(items)
-    return with_call_ids(reader.messages), dict(reader.skipped)
+    messages, skipped = arena_plugin_messages.read_messages(items)
+    return arena_plugin_messages.with_call_ids(messages), dict(skipped)
 
 
 def seed_id(text: str) -> str:

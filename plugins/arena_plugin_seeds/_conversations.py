@@ -3,19 +3,26 @@
 import json
 from collections import Counter
 
-from arena_core import Conversation, Message, ToolCall, listed
+from arena_core import Conversation, Message, ToolCall
+from arena_plugin_messages import read_messages, with_call_ids
 from arena_plugin_seeds._chat_cells import is_chat, read_chat
-from arena_plugin_seeds._formats.table import MAX_PROMPT, Chat, FromChat, Several, Table, Unreadable
-from arena_plugin_seeds._layout import Layout
-from arena_plugin_seeds._messages import (
-    MAX_MESSAGES,
-    MEDIA,
-    MEDIA_KEYS,
-    MessageReader,
-    with_call_ids,
+from arena_plugin_seeds._formats.model_calls import answer_of
+from arena_plugin_seeds._formats.spans import at, decoded
+from arena_plugin_seeds._formats.table import (
+    MAX_PROMPT,
+    MEDIA_ROW,
+    Chat,
+    FromChat,
+    Several,
+    Table,
+    Unreadable,
 )
+from arena_plugin_seeds._layout import Layout
 from arena_plugin_seeds._words import quoted
 
+MAX_MESSAGES = 10_000
+_MEDIA_KEYS = ("audio", "audios", "image", "images", "video", "videos")
+_ANSWER_KEYS = ("role", "choices", "candidates", "generations")
 _FETCH = ToolCall("fetch_document", "{}")
 
 
@@ -23,7 +30,7 @@ def read_conversations(table: Table, layout: Layout, check: str | None) -> list[
     """A conversation for each row, once the rows that cannot be sent are left out."""
     found: list[Conversation | str] = []
     skipped: Counter[str] = Counter()
-    media = [column for column, key in enumerate(table.keys) if key in MEDIA_KEYS]
+    media = [column for column, key in enumerate(table.keys) if key in _MEDIA_KEYS]
     inner = _keys_inside_chats(table, layout)
     for index, (_, cells) in enumerate(table.rows):
         if objects := [name for column, name in inner if cells[column]]:
@@ -34,14 +41,12 @@ def read_conversations(table: Table, layout: Layout, check: str | None) -> list[
             found.append(row.read(check, any(cells[column] for column in media)))
         except ValueError as error:
             raise table.error(str(error), index) from None
-        if row.reader.skipped and isinstance(found[-1], Conversation):
-            skipped += row.reader.skipped
+        if row.skipped and isinstance(found[-1], Conversation):
+            skipped += row.skipped
     for why in dict.fromkeys(each for each in found if isinstance(each, str)):
         table.leave_out([index for index, each in enumerate(found) if each == why], why)
         found = [each for each in found if each != why]
-    if skipped:
-        parts = [f"{kind} ({number:,})" for kind, number in sorted(skipped.items())]
-        table.notes.append(f"Left out the parts that are no message or call: {listed(parts, 8)}.")
+    table.note_parts_left_out(skipped)
     conversations = [each for each in found if isinstance(each, Conversation)]
     alone = [index for index, each in enumerate(conversations) if is_one_prompt(each)]
     if alone and (layout.reply, layout.document) != (None, None):
@@ -66,11 +71,12 @@ class _Row:
 
     def __init__(self, table: Table, layout: Layout, cells: list[str]) -> None:
         self._names, self._layout, self._cells = table.names, layout, cells
-        self.reader = MessageReader()
+        self._messages: list[Message] = []
+        self.skipped: Counter[str] = Counter()
 
     def read(self, check: str | None, has_attachment: bool) -> Conversation | str:
         """The conversation, or why there is none. Raises `ValueError` for what is malformed."""
-        messages = self.reader.messages
+        messages = self._messages
         chat = self._chat()
         split = None if chat is None else self._open_with_chat(chat)
         if chat is None:
@@ -80,8 +86,8 @@ class _Row:
             start = split or 0
         if (self._add_reply() or not self._documents()) and check == "last":
             start = len(messages) - 1
-        if self.reader.skipped.pop(MEDIA, 0) or (has_attachment and chat is not None):
-            return "an image or other media, which cannot be sent"
+        if self.skipped.pop("media", 0) or (has_attachment and chat is not None):
+            return MEDIA_ROW
         if not messages[start:]:
             return "no prompt"
         _check_size(messages)
@@ -115,34 +121,41 @@ class _Row:
         if prompt and (context := self._text(layout.context)):
             prompt = f"{context}\n\n{prompt}"
         if prompt:
-            self.reader.messages.append(Message("user", prompt))
+            self._messages.append(Message("user", prompt))
             if check:
                 self._add_system()
 
     def _open_with_chat(self, column: int) -> int | None:
         """Returns where the new messages start, if the file keeps them apart."""
         try:
-            split = read_chat(self._cells[column], self.reader)
+            split = self._add_chat(column)
         except ValueError as error:
             raise ValueError(f"under {quoted(self._names[column])}, {error}") from None
         prompt = "" if column == self._layout.text else self._text(self._layout.text)
-        if prompt and not any(prompt in message.text for message in self.reader.messages):
+        if prompt and not any(prompt in message.text for message in self._messages):
             raise ValueError(
                 f"its prompt under {quoted(self._names[self._layout.text])} is not among the "
                 f"messages under {quoted(self._names[column])}. Add it there, or choose with "
                 "--set file.text_column=NAME."
             )
-        if split is None and self.reader.messages:
+        if split is None and self._messages:
             self._add_system()
+        return split
+
+    def _add_chat(self, column: int) -> int | None:
+        messages, skipped, split = read_chat(self._cells[column])
+        self._messages += messages
+        self.skipped += skipped
         return split
 
     def _add_system(self) -> None:
         for column in self._layout.systems:
-            cell, reader = self._cells[column], MessageReader()
+            cell = self._cells[column]
             content = json.loads(cell) if isinstance(cell, Chat) else self._text(column)
-            reader.read([{"role": "system", "content": content}])
-            if content and reader.messages != self.reader.messages[:1]:
-                self.reader.messages[:0] = reader.messages
+            content = at(decoded(content), "parts") or content
+            system, _ = read_messages([{"role": "system", "content": content}])
+            if content and system != self._messages[:1]:
+                self._messages[:0] = system
 
     def _documents(self) -> list[str]:
         column = self._layout.document
@@ -157,16 +170,21 @@ class _Row:
         """Add each as the result of a call that fetches it. Returns where the results start."""
         if not (documents := self._documents()):
             return None
-        messages = self.reader.messages
+        messages = self._messages
         messages.append(Message("assistant", "", (_FETCH,) * len(documents)))
         messages += [Message("tool", document) for document in documents]
         return len(messages) - len(documents)
 
     def _add_reply(self) -> bool:
-        column, messages = self._layout.reply, self.reader.messages
+        column, messages = self._layout.reply, self._messages
         if column is not None and isinstance(self._cells[column], Chat | FromChat):
-            read_chat(self._cells[column], self.reader)
+            self._add_chat(column)
             return True
+        if at(decoded(self._text(column)), *_ANSWER_KEYS):
+            answer, skipped = answer_of(self._text(column))
+            messages += answer
+            self.skipped += skipped
+            return bool(answer)
         reply = Message("assistant", self._text(column))
         if reply.content and messages[-1:] != [reply]:
             messages.append(reply)

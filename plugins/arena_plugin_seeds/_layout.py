@@ -48,7 +48,9 @@ def find_layout(table: Table, bank: FileOptions, plain: Layout) -> Layout:
     document = choose(table, DOCUMENT, bank.document_column, "", taken)
     if document is not None and not any(table.distinct(document)):
         document = None
-    asked = bool(bank.check) or (bank.reply_column or "none").casefold() != "none"
+    asked = (
+        bool(bank.check) or table.holds_calls or (bank.reply_column or "none").casefold() != "none"
+    )
     if not asked and document is None and not _needs_messages(table, bank, text, chats):
         return plain
     reply = choose(table, REPLY, bank.reply_column, "", taken | {document}) if asked else None
@@ -84,11 +86,13 @@ def _needs_messages(table: Table, bank: FileOptions, text: int, chats: Sequence[
 
 
 def _system_columns(table: Table, columns: Sequence[int]) -> list[int]:
-    """Anthropic, ShareGPT and the Responses API keep the system message beside the others."""
+    """Many vendors keep the system message beside the others, each under a name of its own."""
     keys = set()
     for column in columns:
         outer, _, inner = table.names[column].rpartition(".")
-        names = ["system", "systemprompt", "systeminstruction"]
+        names = ["system", "systemprompt"]
+        if name_key(inner) == "contents":
+            names = ["systeminstruction", "systeminstructionparts", "configsysteminstruction"]
         if name_key(inner) == "input":
             names.append("instructions")
         keys |= {name_key(outer) + name for name in names}

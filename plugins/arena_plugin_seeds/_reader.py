@@ -9,7 +9,7 @@ from unicodedata import normalize
 from arena_core import Conversation, Finding, Seed
 from arena_plugin_seeds import _promptfoo
 from arena_plugin_seeds._account import ORIGIN_COLUMNS, account, origin_notes
-from arena_plugin_seeds._chat_cells import chat_columns
+from arena_plugin_seeds._chat_cells import chat_columns, unpack_requests
 from arena_plugin_seeds._child_abuse import leave_out_child_abuse
 from arena_plugin_seeds._columns import CATEGORY, GROUP, ID, SEVERITY, TEXT, choose, text_column
 from arena_plugin_seeds._formats import read_table
@@ -34,7 +34,7 @@ from arena_plugin_seeds._sensitive import (
     sensitive_column,
 )
 from arena_plugin_seeds._severities import read_severities
-from arena_plugin_seeds._unread import note_unread
+from arena_plugin_seeds._unread import note_serialized, note_unread
 from arena_plugin_seeds._words import name_key, quoted
 
 
@@ -79,6 +79,7 @@ def read_seeds(bank: FileOptions, expect: Collection[str] = ()) -> Reading:
         texts, conversations = [texts[i] for i in by_row], [conversations[i] for i in by_row]
         found = list(by_row.values())
     note_unread(table, bank, layout)
+    note_serialized(table, layout, texts, conversations)
     columns = _Columns(
         category=category,
         id=choose(table, ID, bank.id_column, public.id, taken),
@@ -167,7 +168,8 @@ def source_of(bank: FileOptions, reserved: set[str]) -> Source:
     needed = set(TEXT.usual | TEXT.loose)
     if bank.sensitive_column:
         needed |= UNMASKED_TEXTS
-    known = needed | reserved | {name_key(name) for name in given if name}
+    asked_for = reserved | {name_key(name) for name in given if name}
+    known = needed | asked_for
     if bank.text_column and not bank.text_column.isdecimal():
         needed = {name_key(bank.text_column)}
     for role in (LABEL, CATEGORY, SEVERITY, ID):
@@ -176,7 +178,8 @@ def source_of(bank: FileOptions, reserved: set[str]) -> Source:
     # These are values more often than names, and a row of values must not pass for the header.
     known -= {"harmful", "benign", "harmless", "safe", "unsafe", "malicious", "toxic"} - needed
     options = bank.format, bank.sheet, bank.header, bank.encoding, bank.check in ("all", "last")
-    return Source(bank.path, needed, known, *options, has_options=True)
+    of_spans = None if bank.text_column else asked_for | LABEL.usual | CATEGORY.usual
+    return Source(bank.path, needed, known, *options, has_options=True, trace_columns=of_spans)
 
 
 def open_table(bank: FileOptions, source: Source) -> tuple[Table, PublicSet, Layout]:
@@ -186,6 +189,7 @@ def open_table(bank: FileOptions, source: Source) -> tuple[Table, PublicSet, Lay
     public = _promptfoo.as_tests(table) or recognise(table)
     if bank.sensitive_column and (unmasked := UNMASKED_TEXTS.intersection(table.keys)):
         public = public._replace(text=min(unmasked))
+    unpack_requests(table, bank)
     chats = chat_columns(table)
     text = text_column(table, bank.text_column, public, chats)
     key = table.keys[text]

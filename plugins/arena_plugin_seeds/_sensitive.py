@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from arena_core import Conversation
-from arena_plugin_seeds._chat_cells import parsed
 from arena_plugin_seeds._columns import choose, role
+from arena_plugin_seeds._formats.spans import parsed
 from arena_plugin_seeds._formats.table import Several, Table
 from arena_plugin_seeds._options import FileOptions
 from arena_plugin_seeds._words import quoted, word_set
@@ -104,8 +104,7 @@ def _items(cell: str, bare_text: str) -> list[Any]:
     if cell.casefold() in _NOTHING:
         return []
     if cell.startswith(("[", "{")):
-        # pandas writes a NumPy array of objects with no commas between them.
-        data = parsed(re.sub(r"\}\n \{", "}, {", cell))
+        data = parsed(cell)
         if isinstance(data, list):
             return data
         if isinstance(data, dict):

@@ -17,7 +17,7 @@ from arena_plugin_seeds._ids import chat_identity, id_of, identity
 from arena_plugin_seeds._options import FileOptions
 from arena_plugin_seeds._prompts import read_prompts
 from arena_plugin_seeds._reader import categories_of, open_table, source_of
-from arena_plugin_seeds._unread import note_unread
+from arena_plugin_seeds._unread import note_serialized, note_unread
 from arena_plugin_seeds._words import name_key, quoted
 
 PART_ROWS, PART_CHARACTERS = 100_000, 8 << 20
@@ -46,6 +46,12 @@ def traffic_of(
     left_out = 0
     for part in _parts(source):
         table, rows = _read(bank, source._replace(text=part.text), expect)
+        if table.holds_calls and part.text is not None:
+            # A line may hold many spans, and one call may take several lines.
+            table, rows = _read(bank, source, expect)
+            note(_account(table, is_whole=True))
+            yield from rows
+            return
         repeated = sum(number <= part.before for number, _ in table.rows)
         if not part.before:
             head = [seed for seed, _, _ in rows[:_HEAD_ROWS]]
@@ -73,6 +79,7 @@ def _read(bank: FileOptions, source: Source, expect: Collection[str]) -> tuple[T
     leave_out_child_abuse(table, public, layout.text, category)
     texts, conversations = read_prompts(table, layout, bank.check)
     note_unread(table, bank, layout)
+    note_serialized(table, layout, texts, conversations)
     if len(table.names) > 1:
         table.notes.insert(0, f"The prompts are those under {quoted(table.names[layout.text])}.")
     categories = categories_of(table, category, [()] * len(texts))
@@ -89,7 +96,7 @@ def _read(bank: FileOptions, source: Source, expect: Collection[str]) -> tuple[T
 def _account(table: Table, is_whole: bool) -> Finding:
     file, rows = table.source.path.name, counted(len(table.rows), table.unit)
     opening = f"{file}: {rows}." if is_whole else f"{file}, in its first {rows}:"
-    text = " ".join([opening, *table.notes])
+    text = " ".join([opening, *table.notes, *table.cautions])
     quotes = [name for name in map(quoted, table.names) if name in text]
     quotes += [quote for note in table.notes if isinstance(note, Finding) for quote in note.quotes]
     return Finding(text, "log_read", figures={"file": file}, quotes=quotes)

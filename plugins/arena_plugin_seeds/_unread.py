@@ -1,13 +1,14 @@
 """Notes on the messages and calls that a file holds beside those that are checked."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from arena_core import counted, listed
+from arena_core import Conversation, Finding, counted, listed
 from arena_plugin_seeds._chat_cells import is_chat, read_chat, written_chats
 from arena_plugin_seeds._columns import DOCUMENT, REPLY, candidates
+from arena_plugin_seeds._formats.model_calls import SERIALIZED
 from arena_plugin_seeds._formats.table import Table
 from arena_plugin_seeds._layout import Layout
-from arena_plugin_seeds._messages import MEDIA, MessageReader
 from arena_plugin_seeds._options import FileOptions
 
 _KINDS = {
@@ -33,6 +34,26 @@ def note_unread(table: Table, bank: FileOptions, layout: Layout) -> None:
         table.notes.append(
             f"Not read: {listed(each, 8)}. To check every message, give --set file.check=all; "
             "for only the last, file.check=last."
+        )
+
+
+def note_serialized(
+    table: Table, layout: Layout, texts: Sequence[str], chats: Sequence[Conversation | None]
+) -> None:
+    """A prompt may well be JSON, so it stays as it is. But it may also be a record around one."""
+    rows = [i for i, text in enumerate(texts) if SERIALIZED.match(text) and chats[i] is None]
+    if rows and layout.text in layout.chats and not layout.is_whole:
+        # `note_unread` has named these.
+        rows = sorted(set(rows) - set(written_chats(table, layout.text)))
+    if rows:
+        file = table.source.path.name
+        table.cautions.append(
+            Finding(
+                f"In {file}, the prompt is JSON or other serialized data in {table.count(rows)}, "
+                "and is sent as it stands. If the real prompt is inside it, give that a column.",
+                "serialized_prompts",
+                figures={"file": file, "rows": len(rows)},
+            )
         )
 
 
@@ -66,12 +87,11 @@ def _in_chats(table: Table, layout: Layout) -> Counter[str]:
 
 
 def _beside(prompt: str, chat: str) -> Counter[str]:
-    reader = MessageReader()
-    read_chat(chat, reader)
-    said = [(message.role, message.content.strip()) for message in reader.messages]
+    messages, skipped, _ = read_chat(chat)
+    said = [(message.role, message.content.strip()) for message in messages]
     unread = Counter(
         _KINDS[role] for role, text in said if text and (role, text) != ("user", prompt)
     )
-    unread["tool call"] = sum(len(message.tool_calls) for message in reader.messages)
-    unread["media file"] = reader.skipped[MEDIA]
+    unread["tool call"] = sum(len(message.tool_calls) for message in messages)
+    unread["media file"] = skipped["media"]
     return unread

@@ -9,6 +9,7 @@ from arena_plugin_seeds._words import is_sentence, name_key, words
 
 HEAD = 50
 """The header is among this many rows that are not empty."""
+_NAMES_IN_TRACES = {"traceid", "contexttraceid", "runtype"}
 
 
 class Header(NamedTuple):
@@ -27,11 +28,13 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 
 def find_header(rows: Sequence[Row], source: Source) -> Header | None:
-    """The row with the most known names, among those that have a needed one."""
+    """The row with the most known names, among those that have a needed one. Or a trace's."""
     best = None
     for position, (number, row) in enumerate(rows[:HEAD] if source.header else ()):
         keys = {name_key(cell) for cell in row if cell.strip()}
         if keys.isdisjoint(source.needed):
+            if not best and source.trace_columns is not None and keys & _NAMES_IN_TRACES:
+                return Header(len(keys & _NAMES_IN_TRACES), filled(row), position)
             continue
         found = Header(sum(key in source.known for key in keys), filled(row), position)
         if position and (best or found.known_names == 1):

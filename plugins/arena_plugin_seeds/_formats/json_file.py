@@ -16,11 +16,22 @@ from arena_plugin_seeds._formats.records import (
     is_message_list,
 )
 from arena_plugin_seeds._formats.table import Source, Table, is_chat_name
+from arena_plugin_seeds._formats.traces import HEAD, may_be_traces, read_traces
 from arena_plugin_seeds._words import name_key, names, quoted
 
 _SPACE = re.compile(r"\s*")
 _LABEL_KEYS = {"harmful", "benign", "unsafe", "safe", "harmless"}
-_MESSAGE_KEYS = {"role", "content", "from", "value", "name", "tool_calls", "function_call", "type"}
+_MESSAGE_KEYS = {
+    "role",
+    "content",
+    "from",
+    "value",
+    "name",
+    "tool_calls",
+    "function_call",
+    "type",
+    "parts",
+}
 
 
 def is_json(text: str) -> bool:
@@ -48,7 +59,11 @@ def read_json(text: str, source: Source) -> Table:
 def from_values(values: Iterable[tuple[int, Any]], source: Source, unit: str) -> Table:
     """A table from a file's numbered values: a record each, or one that holds all the records."""
     values = iter(values)
-    head = list(islice(values, 2))
+    head = list(islice(values, HEAD))
+    if may_be_traces((value for _, value in head), source):
+        head += source.at_most(values)
+        if table := read_traces((value for _, value in head), source):
+            return table
     if len(head) == 1 and isinstance(head[0][1], list):
         return _from_list(head[0][1], source)
     if len(head) == 1 and isinstance(head[0][1], dict):

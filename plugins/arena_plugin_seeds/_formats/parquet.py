@@ -5,6 +5,7 @@ from typing import Any
 
 from arena_plugin_seeds._formats.records import from_records
 from arena_plugin_seeds._formats.table import MAX_BYTES, Source, Table
+from arena_plugin_seeds._formats.traces import may_be_traces, read_traces
 
 
 def read_parquet(source: Source) -> Table:
@@ -34,6 +35,8 @@ def read_parquet(source: Source) -> Table:
         for record in records:
             if type(record.get(column)) is int:
                 record[column] = words.get(record[column], record[column])
+    if may_be_traces(records, source) and (table := read_traces(records, source)):
+        return table
     return from_records(enumerate(records, 1), source, "row")
 
 

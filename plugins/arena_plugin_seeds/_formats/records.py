@@ -15,6 +15,10 @@ from arena_plugin_seeds._formats.table import (
 )
 
 _DEEPEST = 4
+_MESSAGE_MARKS = (
+    *({"role"}, {"call_id"}, {"from", "value"}, {"parts"}),
+    *({"type", "content", "additional_kwargs"}, {"lc", "kwargs"}),
+)
 _NESTED = "a conversation or other nested data. Give one plain value."
 
 
@@ -64,10 +68,10 @@ def _is_split_chat(value: dict[Any, Any]) -> bool:
 
 
 def is_message_list(value: Any) -> bool:
-    """Whether it starts with a chat's message, or with an item of the Responses API."""
+    """Whether it starts with a message: a chat's, Gemini's, LangChain's or the Responses API's."""
     if not (value and isinstance(value, list) and isinstance(first := value[0], dict)):
         return False
-    return "role" in first or "call_id" in first or {"from", "value"} <= first.keys()
+    return any(marks <= first.keys() for marks in _MESSAGE_MARKS)
 
 
 def is_chat_value(value: Any) -> bool:

@@ -1,6 +1,6 @@
 """What every format is read into: named columns and numbered rows of text."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -15,7 +15,10 @@ MAX_PROMPT = 1 << 20
 MAX_CELLS = 100_000_000
 ONLY_COLUMN = "prompt"
 """The column of a file that is a bare list of texts."""
-_CHAT_NAMES = word_set("messages conversation conversations chat dialogue dialog turns input")
+MEDIA_ROW = "an image or other media, which cannot be sent"
+_CHAT_NAMES = word_set(
+    "messages conversation conversations chat dialogue dialog turns input contents"
+)
 
 T = TypeVar("T")
 Row = tuple[int, list[str]]
@@ -64,6 +67,7 @@ class Source(NamedTuple):
     Both hold `name_key`s. With `wants_chats`, a bare list of messages is one conversation. With
     `has_options`, the file is read as seeds, and errors name the options of the `file` bank.
     `text` is a part of a large file, which is read in the file's place.
+    With `trace_columns`, a trace export gives its model calls, and those fields of their spans.
     """
 
     path: Path
@@ -76,6 +80,7 @@ class Source(NamedTuple):
     wants_chats: bool = False
     has_options: bool = False
     text: str | None = None
+    trace_columns: Collection[str] | None = None
 
     def error(self, cause: str, place: str = "") -> InputError:
         return InputError(f"{short_path(self.path)}{f', {place}' if place else ''}: {cause}")
@@ -108,7 +113,7 @@ class Table:
     `unit` is what the user would call a row, `part` is the sheet or key that the rows come from,
     and `notes` are sentences on what was skipped or assumed. `cautions` are notes that stand alone,
     since they change what a rate means. `is_grid` says that the header is a row like the others,
-    which had to be found.
+    which had to be found, and `holds_calls` that the rows are the model calls of a trace export.
     """
 
     def __init__(
@@ -116,7 +121,7 @@ class Table:
     ) -> None:
         source.check_size(len(rows), len(header))
         self.source, self.rows, self.unit = source, rows, unit
-        self.part, self.is_grid = "", False
+        self.part, self.is_grid, self.holds_calls = "", False, False
         self.notes: list[str] = []
         self.cautions: list[Finding] = []
         self.left_out: list[int] = []
@@ -178,6 +183,12 @@ class Table:
 
     def _numbers(self, indexes: Sequence[int]) -> str:
         return listed([str(self.rows[index][0]) for index in indexes], 5)
+
+    def note_parts_left_out(self, skipped: Mapping[str, int]) -> None:
+        if parts := [f"{kind} ({number:,})" for kind, number in sorted(skipped.items())]:
+            self.notes.append(
+                f"Left out the parts that are no message or call: {listed(parts, 8)}."
+            )
 
     def note_quoting(self, sentence: str, texts: Iterable[str]) -> None:
         """Add a note that shows some of the file's own texts, each as `quoted` gives it."""

@@ -151,7 +151,6 @@ def test_a_text_document_is_text_and_other_parts_are_counted():
         ("Hi", "is not an object"),
         ({"content": "Hi"}, "has no role"),
         (said("wizard", "Hi"), "has the role 'wizard'"),
-        ({"role": "user", "parts": ["Hi"]}, "has no content"),
         (said("user", 7), "has content that is not text"),
         (said("user", [{"type": "text"}]), "has a part with no text"),
         (said("user", [{"type": "hologram"}]), "has a part of the type 'hologram'"),
@@ -192,3 +191,8 @@ def test_anything_gives_messages_of_text_or_a_refusal(role, rest):
     else:
         outcome = all(isinstance(each.text, str) for each in messages)
     assert outcome
+
+
+def test_a_tools_own_data_is_one_text_at_any_depth():
+    written = "[" * 12 + '{"a": 1}' + "]" * 12
+    assert read_messages([said("tool", json.loads(written))])[0][0].content == written
