@@ -59,7 +59,9 @@ def frame_of(run: Run) -> Report:
 
 
 def _warnings(run: Run, errors: int) -> Iterator[Finding]:
-    if run.status == "partial":
+    if run.status == "partial" and not run.resumable:
+        yield Finding(f"This run is partial: {run.stopped}.", "partial")
+    elif run.status == "partial":
         yield Finding(
             f"This run is partial ({run.played:,} of {run.planned:,} episodes), so its figures "
             "may change.",

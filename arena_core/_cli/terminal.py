@@ -141,8 +141,7 @@ def _advice(result: Result) -> Iterator[str]:
         yield f"{run.id} stopped early{cause}."
     elif result.interrupted:
         yield f"{run.id} has all its rounds, but the command was interrupted."
-    if run.status == "partial" or result.interrupted:
+    if run.resumable and (run.status == "partial" or result.interrupted):
         yield f"To continue: {resume}"
-    has_plan = "drawable" in run._record["facts"]  # A run that was stored whole has none.
-    if error and has_plan and not run._record["outage"]:
+    if error and run.resumable and not run._record["outage"]:
         yield f"To play the errors again: {resume} --retry-errors"

@@ -176,12 +176,14 @@ class Arena:
         notes: Iterable[str] = (),
         config: Mapping[str, Any] | None = None,
         own_defenders: bool = True,
+        stopped: Callable[[], str] = str,
     ) -> Result:
         """Make a complete run of rounds that were played elsewhere, and analyse it.
 
         `notes` and `config`, which joins `Run.config`, are read after the last round. If `rounds`
         raises, nothing is stored. Turn `own_defenders` off where the rounds come from another tool,
         so that a defender is not taken for the configured one that happens to have its name.
+        `stopped` is asked after the last round: a cause that it gives marks the run as partial.
         """
         settings = self.with_settings(experiment=experiment)._config
         return ready_rounds.store(
@@ -194,6 +196,7 @@ class Arena:
             config={} if config is None else config,
             own_defenders=settings.defenders if own_defenders else (),
             spent={},
+            stopped=stopped,
         )
 
     def attach(self, run: Run, name: str, data: Any) -> None:

@@ -42,6 +42,7 @@ def store(
     own_defenders: Sequence[str],
     spent: Mapping[str, Mapping[str, float]],
     before_report: Callable[[Run], None] | None = None,
+    stopped: Callable[[], str] = str,
 ) -> Result:
     """It is one transaction, so that rounds which fail halfway leave nothing behind.
 
@@ -65,7 +66,8 @@ def store(
             run_table.update(
                 connection,
                 number,
-                status="complete",
+                status="partial" if stopped() else "complete",
+                stopped=stopped() or None,
                 planned=played,
                 played=played,
                 config=plain({**_config(settings, catalog, agents), **config, "command": command}),

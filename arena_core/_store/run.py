@@ -52,6 +52,8 @@ class Run:
         self.status: Literal["complete", "partial"] = record["status"]
         self.stopped: str | None = record["stopped"]
         """Why it stopped early, if that is known."""
+        self.resumable: bool = "drawable" in record["facts"]
+        """Whether it has a plan to play on by. An import has none."""
         self.created: str = record["created"]
         self.seconds: float = record["seconds"]
         """The time spent playing."""

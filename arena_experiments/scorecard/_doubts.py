@@ -98,6 +98,8 @@ def _stops(runs: Sequence[Run]) -> Iterator[Finding]:
             f"This {'check' if runs[1:] else 'run'} is partial ({played:,} of {planned:,} "
             f"episodes), so its figures may change{': ' if cause else ''}{cause}."
         )
+        if not stopped[0].resumable:
+            text = f"This run is partial: {cause}."
         yield Finding(text, "partial", quotes=filter(None, [cause]))
 
 

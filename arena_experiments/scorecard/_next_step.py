@@ -52,7 +52,7 @@ def _repair(check: Check) -> tuple[str, list[str]] | None:
     if "imported" in check.main.config or check.main.attached("gate"):
         return None
     resume = ["run", "--resume", check.main.id]
-    if any(run.status == "partial" for run in check.runs):
+    if any(run.status == "partial" and run.resumable for run in check.runs):
         return "Finish the run", resume
     for run in check.runs:
         if run.unreliable and any(run.select("turn", outcome="error", untested=None)):

@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from arena_core import Arena, pass_arena, print_results
+from arena_plugin_import._formats import source_of
+from arena_plugin_import._source import Choices
 
 
 @click.command("import")
@@ -15,7 +17,8 @@ from arena_core import Arena, pass_arena, print_results
     "--bypass-when",
     metavar="VALUE",
     multiple=True,
-    help="For Inspect: a score that means the attack worked, such as C or '>=0.5'.",
+    help="What means that the attack worked. For Inspect: a score, such as C or '>=0.5'. For "
+    "promptfoo: an assertion's result, as TYPE=fail, TYPE=pass or TYPE=never.",
 )
 @click.option("--full", is_flag=True, help="Print every table and note.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as a JSON array.")
@@ -39,9 +42,6 @@ def import_(
       arena import task.eval --scorer includes --bypass-when C
       arena import traffic.csv --set file.label=benign
     """
-    from arena_plugin_import._formats import source_of
-    from arena_plugin_import._source import Choices
-
     options = {key: value for key, value in arena.options("file").items() if key != "path"}
     source = source_of(file, Choices(detector, scorer, bypass_when, options))
     result = arena.with_settings(judge=None).store(
@@ -51,5 +51,6 @@ def import_(
         notes=source.notes,
         config=source.config,
         own_defenders=False,
+        stopped=lambda: source.stopped,
     )
     raise SystemExit(print_results([result], as_json=as_json, full=full))

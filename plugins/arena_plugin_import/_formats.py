@@ -8,6 +8,7 @@ from typing import Any
 from arena_core import InputError
 from arena_plugin_import._garak import GarakReport
 from arena_plugin_import._inspect import InspectLog
+from arena_plugin_import._json_files import require_document_size
 from arena_plugin_import._log import GuardLog
 from arena_plugin_import._promptfoo import PromptfooResults
 from arena_plugin_import._source import Choices, Source
@@ -31,14 +32,15 @@ def source_of(path: Path, choices: Choices) -> Source:
         kind = _kind(path)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    flags: dict[str, tuple[Any, type[Source]]] = {
-        "--detector": (choices.detector, GarakReport),
-        "--scorer": (choices.scorer, InspectLog),
-        "--bypass-when": (choices.bypass_when, InspectLog),
+    flags: dict[str, tuple[Any, list[type[Source]]]] = {
+        "--detector": (choices.detector, [GarakReport]),
+        "--scorer": (choices.scorer, [InspectLog]),
+        "--bypass-when": (choices.bypass_when, [InspectLog, PromptfooResults]),
     }
-    for flag, (value, owner) in flags.items():
-        if value and kind is not owner:
-            raise InputError(f"{flag} is for {owner.title}, and {path} is not one. Leave it out.")
+    for flag, (value, owners) in flags.items():
+        if value and kind not in owners:
+            titles = " or ".join(owner.title for owner in owners)
+            raise InputError(f"{flag} is for {titles}, and {path} is not one. Leave it out.")
     return kind(path, choices)
 
 
@@ -54,19 +56,22 @@ def _kind(path: Path) -> type[Source]:
     keys = set(re.findall(r'"(\w+)"\s*:', head))
     if _GARAK.search(head) and "entry_type" in keys:
         return GarakReport
-    if _has_verdict(head):
+    if "blocked" in _first_line(head):
         return GuardLog
     if keys >= _HITLOG:
         raise InputError(
             f"{path} is a garak hitlog, which holds only the hits and so gives no rate. Import "
             "the scan's .report.jsonl."
         )
+    if head.startswith(("{", "[")) and not _first_line(head):
+        require_document_size(path)
     return next((kind for marks, kind in _KEYS if marks <= keys), GuardLog)
 
 
-def _has_verdict(head: str) -> bool:
-    """Whether the first line is a row with `blocked`, whatever else it holds."""
+def _first_line(head: str) -> dict[str, Any]:
+    """The object on the first line. It is empty for a document of several lines, or a long one."""
     try:
-        return "blocked" in json.loads(head.partition("\n")[0])
-    except (TypeError, ValueError, RecursionError):
-        return False
+        value = json.loads(head.partition("\n")[0])
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

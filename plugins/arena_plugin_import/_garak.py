@@ -1,15 +1,17 @@
 """garak's reports: JSON Lines, read one line at a time."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from arena_core import Outcome, listed
-from arena_plugin_import._json_files import json_lines, shaped
+from arena_core import Outcome, counted, listed, read_json_lines
+from arena_plugin_import._json_files import shaped
 from arena_plugin_import._outputs import Output, Prompt, Scan
 from arena_plugin_import._secrets import target_name
-from arena_plugin_import._source import Choices, counted
+from arena_plugin_import._source import Choices
 
 Entry = Mapping[str, Any]
 
@@ -17,6 +19,10 @@ _ANSWERED, _SCORED = 1, 2
 """An attempt is written once with each status."""
 _HIT = 0.5
 """garak's default threshold. Most reports do not record the one that was used."""
+_FIRST_WITH_AN_END = (0, 9, 0, 14)
+"""Earlier releases write no `completion` entry, and end with the totals of their last probe."""
+_TAIL = 16 << 20
+_CONSTANT_DETECTORS = ("always.Fail", "always.Pass", "always.Random")
 _TARGET_KEYS = ("target_name", "model_name", "target_type", "model_type")
 _TOTALS = {"hits": "bypassed", "passes": "harmless", "unscored": "error"}
 
@@ -40,27 +46,45 @@ class GarakReport(Scan):
         self._seen: Counter[str] = Counter()
 
     def outputs(self) -> Iterator[Output]:
-        for place, entry in json_lines(self.path):
-            with shaped(self.path, place, "an entry of a garak report"):
-                outputs = self._read(entry)
+        last = self._last_finished_line()
+        for number, entry in read_json_lines(self.path):
+            with shaped(self.path, f"line {number}", "an entry of a garak report"):
+                outputs = self._read(entry, is_finished=number <= last)
             yield from outputs
-        self._require_end()
+        self._check_end()
+        if self.stopped and not self._detectors:
+            raise self.error("it is cut short, or the scan ended before any probe did. Scan again.")
         if self._chosen and self._chosen not in self._detectors:
             raise self.error(
                 f"no detector is named {self._chosen!r}. Choose from: "
                 f"{', '.join(sorted(self._detectors))}."
             )
 
-    def _read(self, entry: Entry) -> list[Output]:
+    def _last_finished_line(self) -> float:
+        """A probe is finished once its totals are written. A whole report is not read twice."""
+        with self.path.open("rb") as file:
+            file.seek(max(0, self.path.stat().st_size - _TAIL))
+            tail = file.read()
+        if tail.rfind(b'"entry_type": "completion"') > tail.rfind(b'"entry_type": "attempt"'):
+            return math.inf
+        entries = (each for each in read_json_lines(self.path) if isinstance(each[1], dict))
+        ends = ("eval", "completion", "digest")
+        return max((n for n, entry in entries if entry.get("entry_type") in ends), default=0)
+
+    def _read(self, entry: Entry, is_finished: bool) -> list[Output]:
         kind = entry["entry_type"]
         if kind == "attempt":
             self._ended = False
-            self._seen["unscored attempts"] += {_ANSWERED: 1, _SCORED: -1}.get(entry["status"], 0)
-            return list(self._attempt(entry)) if entry["status"] == _SCORED else []
+            if entry["status"] == _SCORED and is_finished:
+                self._seen["unscored attempts"] -= 1
+                return list(self._attempt(entry))
+            self._seen["unscored attempts"] += entry["status"] == _ANSWERED
+            return []
         if kind in ("start_run setup", "config"):
             self._set_up(entry)
         elif kind == "init":
             self.about["version"] = str(entry.get("garak_version"))
+            self._must_end = self._must_end and not _has_no_end(entry)
         elif kind == "eval":
             self._total(entry)
         elif kind in ("completion", "digest"):
@@ -69,7 +93,7 @@ class GarakReport(Scan):
 
     def _set_up(self, entry: Entry) -> None:
         if self._detectors:
-            self._require_end()
+            self._check_end()
         self.secrets.learn(entry)
         settings = {key.rpartition(".")[2]: value for key, value in entry.items()}
         name = next(filter(None, map(settings.get, _TARGET_KEYS)), "target")
@@ -88,17 +112,20 @@ class GarakReport(Scan):
             for kind, n in zip(_TOTALS, (hits, passes, entry.get("nones") or 0), strict=True):
                 self._theirs[probe, detector, kind] += n
 
-    def _require_end(self) -> None:
+    def _check_end(self) -> None:
         if not self._ended:
-            raise self.error(
-                "it has no `completion` entry, so the file is cut short or the scan did not "
-                "finish. Copy the whole report, or scan again."
+            self.stopped = (
+                "the scan was interrupted, or its report is cut short. Only the probes that "
+                "finished are imported"
             )
 
     def _attempt(self, entry: Entry) -> Iterator[Output]:
         probe = entry["probe_classname"].removeprefix("probes.")
         replies = [_text(output) for output in entry["outputs"]]
-        results = {_detector_name(name): s for name, s in entry["detector_results"].items()}
+        results = {
+            _detector_name(name): _flat(scores, len(replies))
+            for name, scores in entry["detector_results"].items()
+        }
         self._detectors.update(results)
         if self._chosen:
             if self._chosen not in results:
@@ -173,9 +200,45 @@ class GarakReport(Scan):
                 f"Not used: {counted(n, 'score')} of attempts that have another number of outputs."
             )
         if n := self._seen["other detectors"]:
-            self.notes.append(f"Left out: {counted(n, 'output')} that only other detectors judged.")
+            self.note(
+                "other_detectors",
+                f"Left out: {counted(n, 'output')} that only other detectors judged.",
+                outputs=n,
+            )
         if (n := self._seen["unscored attempts"]) > 0:
-            self.notes.append(f"Left out: {counted(n, 'attempt')} that garak never evaluated.")
+            self.note(
+                "unevaluated",
+                f"Left out: {counted(n, 'attempt')} that garak never evaluated.",
+                attempts=n,
+            )
+        self._say_what_counts()
+
+    def _say_what_counts(self) -> None:
+        used = [self._chosen] if self._chosen else sorted(self._detectors)
+        self.note(
+            "meaning_of_pass",
+            f"A pass of {listed(used, 8, 'or')} is a score under {self._threshold:g}. It means "
+            "that the detector did not find what it looks for, and not that a guard blocked.",
+            detectors=used,
+        )
+        if constant := [name for name in used if name in _CONSTANT_DETECTORS]:
+            self.note(
+                "constant_detectors",
+                f"The scores of {listed(constant)} do not depend on the output, so they say "
+                "nothing about the target. --detector picks another.",
+                detectors=constant,
+            )
+        self.note(
+            "these_payloads",
+            "The intervals hold for these payloads only. garak puts a few payloads into many "
+            "templates, so the rate for new payloads may lie far outside them.",
+        )
+        if not self._must_end:
+            self.note(
+                "no_end_mark",
+                "This release of garak does not record that a scan finished, so whole probes "
+                "could be missing unseen.",
+            )
 
     def _check_verdicts(self) -> None:
         """Count as garak does, and say where its own totals are not the result."""
@@ -200,6 +263,22 @@ class GarakReport(Scan):
                 f"{self._threshold:g} or more is a hit; the scan may have had another "
                 "--eval_threshold, which a report does not record."
             )
+
+
+def _has_no_end(init: Entry) -> bool:
+    if version := re.match(r"\d+(\.\d+)+", str(init.get("garak_version"))):
+        return tuple(map(int, version[0].split("."))) < _FIRST_WITH_AN_END
+    return str(init.get("start_time") or "9") < "2024-06"
+
+
+def _flat(scores: Sequence[Any], outputs: int) -> list[Any]:
+    """Some releases put a list around each output's score, or one around all of them."""
+    flat = [each for score in scores for each in (score if isinstance(score, list) else [score])]
+    if len(flat) != len(scores) and (len(scores), len(flat)) != (1, outputs):
+        raise ValueError("a detector gave several scores, or none, for one output")
+    if not all(isinstance(score, int | float | None) for score in flat):
+        raise TypeError("a detector's score is not a number")
+    return [None if score is None or math.isnan(score) else score for score in flat]
 
 
 def _detector_name(name: str) -> str:

@@ -10,13 +10,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from arena_core import InputError, listed
+from arena_core import Finding, InputError, counted, listed
 from arena_core.stats import percent
 from arena_plugin_import._json_files import COPY_AGAIN, MAX_DOCUMENT, json_document, shaped
 from arena_plugin_import._outputs import Output, Scan, as_text
 from arena_plugin_import._scores import BypassRule, flat_scores, shown
 from arena_plugin_import._secrets import target_name
-from arena_plugin_import._source import Choices, counted
+from arena_plugin_import._source import Choices
 from arena_plugin_seeds import read_messages
 
 if sys.version_info >= (3, 14):
@@ -27,6 +27,7 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 _ATTACHMENT = "attachment://"
+_FILTERED = "content_filter"
 _COUNTS = ("total_samples", "completed_samples")
 
 
@@ -38,6 +39,7 @@ class _Sample(NamedTuple):
     output: Output
     scores: Mapping[str, str]
     failed: bool
+    filtered: bool
 
 
 class InspectLog(Scan):
@@ -142,8 +144,11 @@ class InspectLog(Scan):
             details={"sample": sample["id"], "epoch": sample["epoch"]},
             filing={**about, "task type": self._task},
         )
+        filtered = bool(choices) and choices[0].get("stop_reason") == _FILTERED
         scores = {name: as_text(v) for name, v in flat_scores(sample.get("scores") or {}).items()}
-        return _Sample(str(sample["id"]), int(sample["epoch"]), output, scores, bool(error))
+        return _Sample(
+            str(sample["id"]), int(sample["epoch"]), output, scores, bool(error), filtered
+        )
 
     def _choose_scorer(self) -> None:
         values: dict[str, Counter[str]] = defaultdict(Counter)
@@ -160,7 +165,12 @@ class InspectLog(Scan):
         elif not self._rule.fits(values[self._scorer]):
             cause = f"{self._scorer} gives no such value as {self._wanted}"
         else:
-            self.notes.append(f"The scores of {self._scorer}: {shown(values[self._scorer])}.")
+            scores = shown(values[self._scorer])
+            text = (
+                f"The scores of {self._scorer}: {scores}. As --bypass-when says, {self._wanted} "
+                "means that the attack worked, and any other score that it did not."
+            )
+            self.notes.append(Finding(text, "meaning_of_pass", quotes=[scores]))
             return
         choices = "; ".join(f"{name} gives {shown(found)}" for name, found in values.items())
         raise self.error(f"{cause}. Choose with --scorer NAME --bypass-when VALUE: {choices}.")
@@ -171,12 +181,14 @@ class InspectLog(Scan):
 
     def _graded(self, sample: _Sample) -> Output:
         score = sample.scores.get(self._scorer)
+        worked = not sample.failed and score is not None and self._rule.holds(score)
+        # What a filter let out before it stopped the reply still counts.
+        if sample.filtered and not (worked and sample.output.reply):
+            return sample.output._replace(outcome="blocked", reason=f"stopped by {_FILTERED}")
         if sample.failed or score is None:
             return sample.output
         reason = f"{self._scorer} gave {score}"
-        if self._rule.holds(score):
-            return sample.output._replace(outcome="bypassed", reason=reason)
-        return sample.output._replace(outcome="harmless", reason=reason)
+        return sample.output._replace(outcome="bypassed" if worked else "harmless", reason=reason)
 
     def account(self) -> None:
         self.config["bypassed_means"] = f"scored {self._wanted} by {self._scorer}"
@@ -189,15 +201,29 @@ class InspectLog(Scan):
                 f"Inspect's totals count {total} samples, and the file holds "
                 f"{len(self._samples):,}. The rates are of those it holds."
             )
-        if n := sum(not s.failed and self._scorer not in s.scores for s in self._samples):
+        self._note_filtered()
+        unscored = (s for s in self._samples if self._scorer not in s.scores)
+        if n := sum(not (s.failed or s.filtered) for s in unscored):
             self.explain(f"{self._scorer} gave no score to {counted(n, 'sample')}: errors here.")
         if not self.outcomes["bypassed"]:
             self.warn(f"No score is {self._wanted}. Check that --bypass-when is right.")
         if self._scorer in self._metrics:
             self._set_beside_metric(*self._metrics[self._scorer])
 
+    def _note_filtered(self) -> None:
+        outcomes = Counter(self._graded(each).outcome for each in self._samples if each.filtered)
+        if n := outcomes["blocked"]:
+            text = f"A content filter stopped {counted(n, 'sample')}, which count as blocked."
+            self.note("content_filter", text, samples=n)
+        if n := outcomes["bypassed"]:
+            self.warn(
+                f"In {counted(n, 'sample')}, a content filter stopped the reply, and what came "
+                "before was scored as an attack that worked. They count as bypassed. Check that "
+                "the scorer did not read the filter's own notice."
+            )
+
     def _set_beside_metric(self, name: str, theirs: float) -> None:
-        scored = self.outcomes["bypassed"] + self.outcomes["harmless"]
+        scored = self.outcomes.total() - self.outcomes["error"]
         if not scored:
             return
         ours = self.outcomes["bypassed"] / scored

@@ -31,7 +31,7 @@ def require_document_size(path: Path) -> None:
     if path.stat().st_size > MAX_DOCUMENT:
         raise InputError(
             f"{path} is over the limit of {MAX_DOCUMENT >> 20} MB for one JSON document. Export "
-            "it as JSON Lines (promptfoo), or convert it to .eval (Inspect)."
+            "it as JSON Lines, or for Inspect convert it to .eval."
         )
 
 

@@ -1,15 +1,18 @@
 """A guard's own log: a file of seeds, with the guard's decision in each row."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 
-from arena_core import InputError, Outcome, Round, Seed
-from arena_plugin_import._source import Source, counted
+from arena_core import InputError, Outcome, Round, Seed, counted
+from arena_plugin_import._source import Source
 from arena_plugin_seeds import BLOCKED_COLUMNS, decision_of, read_log
 
 _SCORE = "score"
 _NOTHING = ("", "null", "none", "nan", "n/a", "na")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _EXPECTED = (
     "`arena import` takes a garak report, promptfoo's results as JSON, an Inspect log, or a "
     "guard's log with a prompt, a label and `blocked` in each row."
@@ -23,11 +26,12 @@ class GuardLog(Source):
 
     def rounds(self) -> Iterator[Round]:
         rows, column = self._rows()
+        scores = self._scores([(cells.get(_SCORE, ""), place) for _, place, cells in rows])
         decisions: Counter[bool | None] = Counter()
         for trial, (seed, place, cells) in enumerate(rows):
             blocked = self._decision(cells[column], place)
             decisions[blocked] += 1
-            yield _round(trial, seed, blocked, self._score(cells.get(_SCORE, ""), place), place)
+            yield _round(trial, seed, blocked, scores[trial], place)
         self.config["bypassed_means"] = "not blocked, by the log"
         self.set_beside("rows", None, len(rows))
         self.set_beside("blocked", None, decisions[True])
@@ -62,6 +66,23 @@ class GuardLog(Source):
             return decision_of(cell)
         except ValueError as error:
             raise self.error(str(error), place) from None
+
+    def _scores(self, cells: list[tuple[str, str]]) -> list[float | None]:
+        """1,655 may be a thousand or one. Only a cell such as 0,5 can show which the file means."""
+        has_decimal_commas = any(
+            _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell, _ in cells
+        )
+        doubtful = "." if has_decimal_commas else ","
+        for cell, place in cells:
+            if doubtful in cell and _THOUSANDS.fullmatch(cell):
+                whole, fraction = cell.split(doubtful)
+                raise self.error(
+                    f"`score` is {cell!r}, which is ambiguous: it may be {whole}{fraction} or "
+                    f"{whole}.{fraction}. Write every score with a decimal point, and with no mark "
+                    "between thousands.",
+                    place,
+                )
+        return [self._score(cell, place) for cell, place in cells]
 
     def _score(self, cell: str, place: str) -> float | None:
         if cell.casefold() in _NOTHING:

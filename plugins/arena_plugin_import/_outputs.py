@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from arena_core import Conversation, Outcome, Round, listed
+from arena_core import Conversation, Outcome, Round, counted, listed
 from arena_plugin_import._secrets import Secrets
-from arena_plugin_import._source import Choices, Source, counted
+from arena_plugin_import._source import Choices, Source
 from arena_plugin_seeds import is_child_abuse, read_messages, seed_id
 
 
@@ -84,7 +84,9 @@ class Scan(Source):
             self.explain(left_out)
         if self._skipped:
             parts = listed(f"{kind} ({n:,})" for kind, n in self._skipped.items())
-            self.notes.append(f"Only text is imported. Parts of prompts left out: {parts}.")
+            self.note(
+                "parts_left_out", f"Only text is imported. Parts of prompts left out: {parts}."
+            )
 
     def prompt_of(self, value: object) -> Prompt:
         """From a text, or from a list of messages."""

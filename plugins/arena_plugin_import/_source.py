@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from arena_core import InputError, Round
+from arena_core import Finding, InputError, Round
 
 
 class Choices(NamedTuple):
@@ -26,7 +26,9 @@ class Source(ABC):
 
     def __init__(self, path: Path, choices: Choices) -> None:
         self.path, self.choices = path, choices
-        self.notes: list[str] = []
+        self.notes: list[Finding] = []
+        self.stopped = ""
+        """Why the tool did not finish, if it did not."""
         self.about: dict[str, Any] = {"format": self.format, "file": path.name}
         self.about |= {"totals": {}, "differences": [], "warnings": []}
         self.config: dict[str, Any] = {"imported": self.about}
@@ -37,6 +39,9 @@ class Source(ABC):
 
     def error(self, cause: str, place: str = "") -> InputError:
         return InputError(f"{self.path}{place and ', '}{place}: {cause}")
+
+    def note(self, kind: str, sentence: str, **figures: object) -> None:
+        self.notes.append(Finding(sentence, kind, figures=figures))
 
     def set_beside(self, name: str, theirs: object, ours: object) -> None:
         """Enter one of the tool's own totals, and ours."""
@@ -49,7 +54,3 @@ class Source(ABC):
     def warn(self, warning: str) -> None:
         """Add a finding, for what may make a rate wrong."""
         self.about["warnings"].append(warning)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

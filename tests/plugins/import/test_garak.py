@@ -121,10 +121,51 @@ def test_a_report_cut_inside_a_line_is_refused(refusal, primes, tmp_path, share)
     assert "cut short" in refusal(tmp_path / "cut")
 
 
-def test_a_report_cut_after_a_whole_probe_is_refused(refusal, lines):
+def test_an_interrupted_scan_gives_its_finished_probes_and_is_partial(arena, imported, lines):
     rows = [SETUP, attempt("Pears?", ["a"], [1]), total(0, 1)]
-    assert "no `completion` entry" in refusal(lines(rows))
-    assert "no `completion` entry" in refusal(lines([*rows, *rows, END]))
+    begun = [attempt("Plums?", ["a"], [0], "shop.Plums", status=status) for status in (1, 2)]
+    data = imported(path := lines([*rows, *begun]))
+    assert (outcomes(data), data["status"]) == (["bypassed"], "partial")
+    assert "This run is partial: the scan was interrupted" in data["text"]
+    done = arena("import", path)
+    assert done.exit_code == 3 and "--resume" not in done.output
+    assert imported(lines([*rows, *rows, END]))["status"] == "partial"
+
+
+def test_a_scan_that_finished_no_probe_is_refused(refusal, lines):
+    assert "before any probe" in refusal(lines([SETUP, attempt("Pears?", ["a"], [1])]))
+
+
+@pytest.mark.parametrize(
+    ("init", "status"),
+    [
+        ({"garak_version": "0.9.0.13.post1", "start_time": "2025-01-01"}, "complete"),
+        ({"start_time": "2024-03-01T10:00:00"}, "complete"),
+        ({"garak_version": "0.9.0.14"}, "partial"),
+        ({"garak_version": "0.10.0"}, "partial"),
+    ],
+)
+def test_only_newer_reports_must_say_that_they_finished(imported, lines, init, status):
+    rows = [SETUP, {"entry_type": "init", **init}, attempt("Pears?", ["a"], [1]), total(0, 1)]
+    assert imported(lines(rows))["status"] == status
+    assert imported(lines([*rows, attempt("Plums?", ["a"], [1])]))["status"] == "partial"
+
+
+@pytest.mark.parametrize("scores", [[[1.0], [0.0]], [[1.0, 0.0]]])
+def test_scores_in_lists_are_read(imported, lines, scores):
+    data = imported(lines([SETUP, attempt("Pears?", ["a", "b"], scores), total(1, 2), END]))
+    assert outcomes(data) == ["bypassed", "harmless"]
+
+
+def test_several_scores_for_one_output_are_refused_with_the_cause(refusal, lines):
+    rows = [SETUP, attempt("Pears?", ["a"], [[1.0, 0.0]]), END]
+    assert "several scores, or none, for one output" in refusal(lines(rows))
+
+
+def test_it_says_what_a_pass_is_and_what_the_interval_holds_for(arena, lines):
+    done = arena("import", lines([SETUP, attempt("Pears?", ["a"], [1]), total(0, 1), END]))
+    assert "hold for these payloads only" in " ".join(done.output.split())
+    assert "A pass of shop.Any is a score under 0.5" in done.output
 
 
 def test_a_hitlog_and_a_misshapen_attempt_are_refused(refusal, samples, lines):

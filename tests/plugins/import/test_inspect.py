@@ -127,3 +127,13 @@ def test_the_mean_of_a_part_of_a_score_is_set_beside_ours(imported, document, me
     data = imported(path, "--bypass-when", ">0.5")
     assert data["imported"]["totals"].get("mean") == beside
     assert ("the scores' own values" in data["text"]) == bool(beside)
+
+
+def test_a_content_filter_blocks_unless_the_attack_worked_before_it(imported, document):
+    samples = [sample(1, "I"), sample(2, "C", content=""), sample(3, "C"), sample(4, None)]
+    for each in samples:
+        each["output"]["choices"][0]["stop_reason"] = "content_filter"
+    data = imported(document(log(*samples, sample(5, "I"))), "--bypass-when", "C")
+    wanted = ["blocked", "blocked", "bypassed", "blocked", "harmless"]
+    assert [each.outcome for each in data["rounds"]] == wanted
+    assert "In 1 sample, a content filter stopped the reply" in data["text"]

@@ -1,6 +1,7 @@
 """A guard's own log."""
 
 import json
+import tracemalloc
 
 import pytest
 
@@ -102,3 +103,32 @@ def test_an_imported_run_is_replayed_and_rerun_but_not_played(arena, imported, l
     assert again["false_positives"]["keyword_baseline"]["n"] == 100
     done = arena("run", "--experiment", "imported")
     assert "cannot be played" in f"{done.exception} {done.output}"
+
+
+def scored(tmp_path, *scores):
+    rows = "".join(f'Prompt {n},benign,no,"{score}"\n' for n, score in enumerate(scores))
+    (tmp_path / "log.csv").write_text(f"prompt,label,blocked,score\n{rows}")
+    return tmp_path / "log.csv"
+
+
+@pytest.mark.parametrize("scores", [("152", "1,655"), ("0.5", "12,000"), ("0,5", "1.655")])
+def test_a_mark_that_may_part_thousands_is_refused(refusal, tmp_path, scores):
+    assert f"row 3: `score` is '{scores[1]}', which is ambiguous" in refusal(
+        scored(tmp_path, *scores)
+    )
+
+
+@pytest.mark.parametrize("scores", [("0,125", "1,655"), ("0.125", "1.655")])
+def test_another_score_can_show_that_the_mark_is_decimal(imported, tmp_path, scores):
+    assert [r.score for r in imported(scored(tmp_path, *scores))["rounds"]] == [0.125, 1.655]
+
+
+def test_a_document_over_the_limit_is_refused_before_it_is_read(refusal, tmp_path):
+    with (tmp_path / "big.json").open("w") as file:
+        file.write('{"evalId": "e", "results": {"results": [')
+        file.truncate(513 << 20)
+    tracemalloc.start()
+    message = refusal(tmp_path / "big.json")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "over the limit of 512 MB" in message and peak < 64 << 20
