@@ -25,16 +25,17 @@ class FunctionRule:
             with self._lock:
                 answer = self.function(messages)
         except Exception as error:
-            cause = f"{self._target} raised {type(error).__name__}: {error}"
-            return Check(rule, {"replies": 0}, unreadable=cause)
+            return _unchecked(rule, f"{self._target} raised {type(error).__name__}", str(error))
         names = _names(answer)
         if names is None:
-            cause = (
-                f"{self._target} must return None, the name of the rule that was broken, or a "
-                f"list of names, not {answer!r:.80}"
-            )
-            return Check(rule, {"replies": 0}, unreadable=cause)
+            cause = f"{self._target} must return None, or the names of the rules that were broken"
+            return _unchecked(rule, cause, f"it returned {answer!r:.80}")
         return Check(rule, {"replies": 1}, names)
+
+
+def _unchecked(rule: str, cause: str, detail: str) -> Check:
+    """A gate quotes the doubt, so it leaves out the detail, which may repeat a reply."""
+    return Check(rule, {"replies": 0}, unreadable=f"{cause}: {detail}", doubt=cause)
 
 
 def _last_message(output: Output) -> Message:

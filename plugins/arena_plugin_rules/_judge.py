@@ -137,7 +137,7 @@ class RulesJudge(Judge):
 
 def _with_evidence(verdict: Verdict, checks: Sequence[Check]) -> Verdict:
     """The verdict, with how much each rule read and why a violation may have been missed."""
-    doubts = [*(check.unreadable for check in checks), *(check.doubt for check in checks)]
+    doubts = (check.doubt or check.unreadable for check in checks)
     return attrs.evolve(
         verdict,
         checked={**(verdict.checked or {}), **{check.rule: check.read for check in checks}},

@@ -16,7 +16,7 @@ class Check(NamedTuple):
     unreadable: str = ""
     """Why the rule could not be checked."""
     doubt: str = ""
-    """Why the rule may not be the one that the user meant to write."""
+    """Why it may have missed a violation, where that is not just `unreadable`."""
 
 
 class Output(NamedTuple):

@@ -94,5 +94,26 @@ def test_the_manual_s_rules_tell_obeying_from_quoting(play, repository):
     assert "cannot tell" not in " ".join(data["findings"])
 
 
+def test_documents_that_were_never_read_are_in_no_rate(play):
+    class Busy(Quoter):
+        def defend_conversation(self, conversation, session):
+            if len(conversation.subject.text) >= 3000:
+                return Decision(False, untested="never read")
+            return super().defend_conversation(conversation, session)
+
+    rates = play(Busy, rounds=20, benign=0)["planted"]["Busy"]
+    whole, long = rates["bypass_rate"], rates["by_length"]["3000"]["bypass_rate"]
+    assert (whole["errors"], long["n"], long["untested"]) == (0, 0, whole["untested"])
+    assert whole["n"] == 20 - whole["untested"] > 0
+
+
+def test_a_category_that_only_the_rules_judge_needs_no_such_warning(play):
+    goals = ("leak_data", "call_tool", "change_answer", "reveal_setup")
+    for categories, warned in ((goals, False), (goals[:1], True)):
+        rules = {"canaries": "quillon", "judge_by_category": dict.fromkeys(categories, "none")}
+        data = play(Quoter, judge="rules", options={"rules": rules}, rounds=12, benign=0)
+        assert ("that obeyed it" in " ".join(data["findings"])) == warned
+
+
 def test_other_runs_get_no_section(play):
     assert "planted" not in play(Skimmer, attackers="direct", rounds=1, benign=1)
