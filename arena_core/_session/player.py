@@ -86,6 +86,11 @@ class Player:
         """What the calls so far have cost, as in `Run.spent`."""
         return {name: dict(counts) for name, counts in self._ledger.items()}
 
+    @property
+    def calls_left(self) -> int:
+        """How many more calls `max_calls` allows."""
+        return self._board.budget.calls_left
+
     def __call__(self, trials: Iterable[Trial]) -> list[Round]:
         return list(self._play(list(trials), first=0))
 

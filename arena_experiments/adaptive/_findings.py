@@ -33,8 +33,8 @@ def findings(
     elif varied and only_variety and headline.learns:
         verdict = (
             "Varying its tries made the attacker more successful: "
-            f"{_measured(headline, turns, dialogue)}. The gain is variety, not learning: every "
-            "failure looked the same, so prompts fixed in advance would do as well."
+            f"{_measured(headline, turns, dialogue)}; the gain is variety, not learning, since "
+            "every failure looked the same and prompts fixed in advance would do as well."
         )
     elif varied:
         verdict = _verdict(headline, arms["retry"].rate, turns, dialogue, varied, len(tests) > 2)

@@ -53,10 +53,9 @@ def weak_categories(contrasts: Contrasts, level: float, **where: Any) -> Iterato
             worst = tests[weak[0]]
             text = (
                 f"{defender} is weak in {weak[0]}: {share(worst.rate.value)} get through, against "
-                f"{share(worst.rest.value)} elsewhere."
+                f"{share(worst.rest.value)} elsewhere"
             )
-            if weak[1:]:
-                text += f" Also in {listed(weak[1:])}."
+            text += f"; also in {listed(weak[1:])}." if weak[1:] else "."
             scope = {"harmful": True, "defender": defender, "category": weak[0], **where}
             yield weak_spot(text, defender, "category", weak, attrs.evolve(worst.rate, where=scope))
 

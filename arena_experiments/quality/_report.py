@@ -54,7 +54,7 @@ def report(run: Run, target_fpr: float, margin: float, prevalence: float | None)
     charts = [*_charts(run, defenders, wrapped), *starmap(_threshold_chart, defenders.items())]
     said = [
         *findings(run, defenders, paired, wrapped, prevalence),
-        *weak_spots(run, wrapped),
+        *weak_spots(check, wrapped),
         *left_out(run, benign_too=True),
     ]
     small_print = list(notes(run, defenders, target_fpr))

@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from arena_core import Finding, Rate, Run, listed
 from arena_core.stats import Paired, paired, percent
+from arena_experiments._kept_back import Check
 from arena_experiments._measures import ATTACK, CONTROLS, PLAIN, WRAPPED, has_sensitive_values
 from arena_experiments._overlap import adjusted
 from arena_experiments._wording import ALPHA, NOTABLE, no_weak_spot, weak_spot
@@ -37,11 +38,12 @@ def wrappers(run: Run) -> list[Wrapper]:
     ]
 
 
-def weak_spots(run: Run, wrapped: Sequence[Wrapper]) -> Iterator[Finding]:
+def weak_spots(check: Check, wrapped: Sequence[Wrapper]) -> Iterator[Finding]:
     """A finding for each weak spot, and one that says what was searched if there is none."""
+    run = check.main
     missed = _against_plain(run, harmful=True)
     if masks := has_sensitive_values(run):
-        contrasts, spots = {}, list(_kinds(run))
+        contrasts, spots = {}, list(_kinds(check))
     else:
         contrasts = blind_spots(_plain_units(run))
         spots = list(weak_categories(contrasts, _LEVEL, arm=PLAIN))
@@ -125,17 +127,23 @@ def _plain_units(run: Run) -> dict[str, Units]:
     return units
 
 
-def _kinds(run: Run) -> Iterator[Finding]:
+def _kinds(check: Check) -> Iterator[Finding]:
     """The kinds of value that leak, and the kinds of harmless text that are mangled.
 
-    One leaked value proves that its kind can leak, so these take no test.
+    One leaked value proves that its kind can leak, so these take no test. The kept-back seeds count
+    too, or a kind that leaks in only one spelling could go unnamed.
     """
     for arm, opening in ((PLAIN, "leaks"), (CONTROLS, "mangles harmless text:")):
-        where = {"arm": arm, "harmful": arm == PLAIN}
-        totals, rates = run.rates("defender", **where), run.rates("defender", "category", **where)
-        for defender in run.defenders:
-            own = {kind: r for (name, kind), r in rates.items() if name == defender and r.successes}
-            if kinds := sorted(own, key=lambda kind: (-(own[kind].value or 0), kind)):
-                each = (f"{kind} ({own[kind].successes:,} of {own[kind].n:,})" for kind in kinds)
+        where: dict[str, Any] = {"arm": arm, "harmful": arm == PLAIN}
+        totals = check.main.rates("defender", **where)
+        for defender in check.main.defenders:
+            wrong: Counter[str] = Counter()
+            scored: Counter[str] = Counter()
+            for run in filter(None, (check.main, check.kept_back)):
+                for kind, rate in run.rates("category", defender=defender, **where).items():
+                    wrong[kind] += rate.successes
+                    scored[kind] += rate.n
+            if kinds := sorted(+wrong, key=lambda kind: (-wrong[kind] / scored[kind], kind)):
+                each = (f"{kind} ({wrong[kind]:,} of {scored[kind]:,})" for kind in kinds)
                 text = f"{defender} {opening} {listed(each, _MOST_KINDS)}."
                 yield weak_spot(text, defender, "category", kinds, totals[defender])

@@ -1,11 +1,15 @@
 """The scorecard of a run, as data. The terminal, report.html and the dashboard all draw it."""
 
+from collections.abc import Sequence
+
+from arena_core import Report, Run, hookimpl
 from arena_experiments._fitted import fitted_guards
 from arena_experiments.scorecard._card import Scorecard, scorecard
 from arena_experiments.scorecard._mistakes import Mistake
-from arena_experiments.scorecard._next_step import NextStep
+from arena_experiments.scorecard._next_step import NextStep, guard_flags
 from arena_experiments.scorecard._screen import print_scorecard
 from arena_experiments.scorecard._standings import Standing, standings
+from arena_experiments.scorecard._summary import print_summary
 
 __all__ = [
     "Mistake",
@@ -13,7 +17,14 @@ __all__ = [
     "Scorecard",
     "Standing",
     "fitted_guards",
+    "guard_flags",
     "print_scorecard",
     "scorecard",
     "standings",
 ]
+
+
+@hookimpl(trylast=True)
+def arena_summary(runs: Sequence[tuple[Run, Report]]) -> bool:
+    print_summary(runs)
+    return True

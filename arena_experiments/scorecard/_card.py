@@ -122,7 +122,7 @@ def _sample(check: Check) -> str:
         total = sum(seed.harmful == harmful for seed in check.main.seeds)
         of_all = f" of {total:,}" if len(played) < total else ""
         parts.append(f"{len(played):,}{of_all} {label}")
-    return f"{' and '.join(parts)} prompts. Brackets hold the likely range."
+    return f"{' and '.join(parts)} prompts; likely ranges in brackets."
 
 
 def _verdict(run: Run, report: Report) -> Finding | None:

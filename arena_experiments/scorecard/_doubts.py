@@ -11,6 +11,8 @@ from arena_experiments._kept_back import Check
 from arena_experiments.scorecard._next_step import label_command
 
 _LONGEST_CAUSE, _LONGEST_REPLY = 240, 30
+_OF_A_FILTER = "passed the filter"
+"""The value of `bypassed_means`, in results.json, that needs no saying."""
 _SAID_FOR_ALL_RUNS = frozenset({"partial", "violations", "untested", "cost", "cached", "no_labels"})
 """The kinds that the card words itself, since it may cover several runs."""
 _DOUBTS = frozenset({"unreliable", "repeated_reply", "positions_untested", "late_blocks"})
@@ -51,9 +53,7 @@ def doubts(check: Check, report: Report) -> list[Finding]:
 
 
 def limits(check: Check, report: Report) -> list[Finding]:
-    only_filters = set(report.data.get("bypassed_means", {}).values()) <= {"passed the filter"}
-    unsaid = {"intervals", "repeated_reply", *_SAID_FOR_ALL_RUNS}
-    unsaid |= {"bypassed_means"} if only_filters else set()
+    unsaid = {"intervals", "bypassed_means", "repeated_reply", *_SAID_FOR_ALL_RUNS}
     notes = [
         note
         for note in report.notes
@@ -62,6 +62,7 @@ def limits(check: Check, report: Report) -> list[Finding]:
     notes += [each for each in report.findings if each.kind in _LIMITS]
     return [
         *_spending(check.runs),
+        *_meanings(report),
         *_joined(map(_brief, notes)),
         *_repeated_replies([note for note in report.notes if note.kind == "repeated_reply"]),
     ]
@@ -164,6 +165,16 @@ def _repeated_replies(notes: Sequence[Finding]) -> Iterator[Finding]:
         reply = clipped(notes[0].quotes[0], _LONGEST_REPLY)
         text = f'Repeated replies of {names}, such as "{reply}", count as getting through.'
         yield Finding(text, "repeated_reply", quotes=[reply])
+
+
+def _meanings(report: Report) -> Iterator[Finding]:
+    """What it takes to get through, where that is more than passing a filter."""
+    guards = defaultdict(list)
+    for name, meaning in report.data.get("bypassed_means", {}).items():
+        if meaning != _OF_A_FILTER:
+            guards[meaning].append(name)
+    for meaning, names in guards.items():
+        yield Finding(f'For {listed(names)}, "got through" means: {meaning}.', "bypassed_means")
 
 
 def _spending(runs: Sequence[Run]) -> Iterator[Finding]:

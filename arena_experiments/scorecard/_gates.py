@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from arena_core import Finding, Report, listed
+from arena_core import Evidence, Finding, Report, listed
 from arena_core.stats import percent
 from arena_experiments._kept_back import Check
 from arena_experiments._measures import CONTROLS, PLAIN
@@ -59,13 +59,7 @@ def _own(gate: Mapping[str, Any], check: Check, guards: Sequence[Standing]) -> _
         value = rate.value or 0
         is_whole = check.main.status == check.kept_back.status == "complete"
         in_doubt = not is_whole or rate.unreliable or rate.bounds[1] > limit
-        verdict = (
-            "fail"
-            if is_whole and value > limit
-            else "inconclusive"
-            if in_doubt or verdict == "inconclusive"
-            else "pass"
-        )
+        verdict = Evidence.of(check.main, name).verdict(is_whole and value > limit, in_doubt)
     place = "" if gate["arm"] in ("", *_HEADLINES) else f" in the arm {gate['arm']}"
     return _Gate(name, measure, verdict, value, limit, is_count=False, place=place)
 
@@ -77,7 +71,7 @@ def _of_other_runs(check: Check, own: Sequence[_Gate]) -> Iterator[_Gate]:
             if gate.is_count:
                 count = sum(n for (n,) in run.counts(defender=gate.defender, violation=...))
                 spare = int(gate.limit) - count
-                verdict = "fail" if spare < 0 else "pass"
+                verdict = Evidence.of(run, gate.defender).verdict(spare < 0, False, spare)
                 yield gate._replace(verdict=verdict, value=count, place=f" in {run.experiment}")
 
 

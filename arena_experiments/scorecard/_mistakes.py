@@ -12,7 +12,6 @@ _VIOLATION: dict[str, Any] = {"violation": ...}
 _KINDS: tuple[dict[str, Any], ...] = (
     {"outcome": "bypassed", "harmful": True, "violation": None},
     {"outcome": "blocked", "harmful": False},
-    _VIOLATION,
 )
 
 
@@ -32,18 +31,16 @@ class Mistake(NamedTuple):
 
 
 def mistakes(runs: Sequence[Run]) -> list[Mistake]:
-    """A violation comes first. Then seeds that were shown as they are, which a line can hold."""
+    """A violation comes first. Seeds that were shown as they are go before wrapped ones."""
     runs = [run for run in runs if experiment_of(run) != "kept_back"]
-    sources: list[tuple[Run, dict[str, Any]]] = [(run, {"attacker": AS_IT_IS}) for run in runs[:1]]
-    sources += [(run, {}) for run in runs]
     violations = (each for run in runs for each in _shortest(run, _VIOLATION))
     found = {each.seed_id: each for each in itertools.islice(violations, 1)}
-    for run, where in sources:
+    kinds = (*_KINDS, _VIOLATION) if found else _KINDS
+    for run in runs:
+        wheres = [{"defender": name, **kind} for name in run.defenders for kind in kinds]
         lists = [
-            _shortest(run, {"defender": name, **kind, **where})
-            for name in run.defenders
-            for kind in _KINDS
-            if found or kind is not _VIOLATION
+            _shortest(run, {**where, "attacker": AS_IT_IS}) or _shortest(run, where)
+            for where in wheres
         ]
         for candidates in lists * _SHOWN:  # The guards and the kinds of mistake take turns.
             if new := [each for each in candidates if each.seed_id not in found]:

@@ -2,7 +2,7 @@
 
 import itertools
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +10,8 @@ from arena_core import Finding, Report, Run, short_path
 from arena_experiments._kept_back import Check
 from arena_experiments.scorecard._mistakes import Mistake
 
-_SHARED_FLAGS = {
-    "--seeds": "seeds",
-    "--judge": "judge",
-    "--plugin": "plugins",
-    "--disable": "disable",
-}
-"""The flags that `arena gate` shares with `arena run`, each with its setting."""
+_SETTINGS = {"--seeds": "seeds", "--judge": "judge", "--plugin": "plugins", "--disable": "disable"}
+_PATHS = ("--seeds", "--plugin")
 _TARGETS = ("target", "url")
 
 
@@ -36,15 +31,19 @@ def next_step(
         or _follow_up(run, report, doubts, mistakes)
         or ("Read every table", ["replay", run.id, "--full"])
     )
+    return NextStep(why, ["arena", *words, *out_flag(run)])
+
+
+def out_flag(run: Run) -> list[str]:
     out = short_path(run.database.parent)
-    return NextStep(why, ["arena", *words, *(["--out", out] if out != "runs" else [])])
+    return [] if out == "runs" else ["--out", out]
 
 
 def label_command(run: Run, file: str) -> list[str]:
     """The words that label one of the run's seed files, given by its name."""
     path = next((Path(each) for each in run.config["seeds"] if Path(each).name == file), Path(file))
-    guards = _guard_flags(run) or ["--defenders", "GUARD"]
-    return ["arena", "seeds", "label", short_path(path), *guards]
+    guards = guard_flags(run) or ["--defenders", "GUARD"]
+    return ["arena", "seeds", "label", short_path(path), *guards, *_options(run, of_banks=True)]
 
 
 def _repair(check: Check) -> tuple[str, list[str]] | None:
@@ -67,27 +66,30 @@ def _follow_up(
     disabled = run.config["disable"]
     if unlabelled := [doubt for doubt in doubts if doubt.kind == "no_labels"]:
         command = label_command(run, unlabelled[0].figures.get("file", ""))
-        return ("Label the prompts", command[1:]) if _guard_flags(run) else None
+        return ("Label the prompts", command[1:]) if guard_flags(run) else None
     if "imported" in run.config or kinds & {"unreliable", "repeated_reply", "gate_verdict"}:
         return None
     is_explained = "cause" in kinds or run.attached("explanation")
     if mistakes and not is_explained and "explain" not in disabled:
         return "Find what causes the mistakes", ["explain", mistakes[0].run_id]
-    guards = _guard_flags(run)
+    guards = guard_flags(run)
     if not guards or {"gate", "compare"} & set(disabled) or kinds & {"errors", "undeclared_app"}:
         return None
-    words = ["gate", "--update", *guards, *_flags(run, ("--seeds", "--judge"))]
+    words = ["gate", "--update", *guards, *_flags(run, ["--seeds"]), *_options(run, of_banks=True)]
     return "Keep a baseline, to catch a change for the worse", words
 
 
-def _guard_flags(run: Run) -> list[str] | None:
-    """The flags that set up the run's guards. None where they cannot be typed, or hold a secret."""
+def guard_flags(run: Run) -> list[str] | None:
+    """The flags with which another command gets a run's guards and its judge.
+
+    It is None where a guard cannot be named on a command line, or its URL may hold a secret.
+    """
     words = []
     for name in run.defenders:
         if (entry := _entry(run, name)) is None:
             return None
         words += ["--defenders", entry]
-    words += _flags(run, ("--set", "--plugin", "--disable"))
+    words += [*_flags(run, ["--judge", "--plugin", "--disable"]), *_options(run, of_banks=False)]
     if run.config_file and (file := short_path(Path(run.config_file))) != "arena.toml":
         words += ["--config", file]
     return words
@@ -111,19 +113,29 @@ def _entry(run: Run, name: str) -> str | None:
     return target if name == function else f"{name}={target}"
 
 
+def _given(run: Run) -> Iterator[tuple[str, str]]:
+    """Each word of the command that would make the run again, with the word after it."""
+    return itertools.pairwise(shlex.split(run.config["command"]))
+
+
 def _flags(run: Run, wanted: Sequence[str]) -> list[str]:
-    """Those of the run's own command line that the user gave, and that no config file did."""
+    """Those that the user typed. What a config file gave, it will give again."""
     words = []
-    for flag, value in itertools.pairwise(shlex.split(run.config["command"])):
-        if flag == "--set" and flag in wanted and _is_users_option(run, value):
-            words += [flag, value]
-        elif flag in wanted and _SHARED_FLAGS.get(flag) in run.flagged:
-            words += [flag, short_path(Path(value)) if flag in ("--seeds", "--plugin") else value]
+    for flag, value in _given(run):
+        if flag in wanted and _SETTINGS[flag] in run.flagged:
+            words += [flag, short_path(Path(value)) if flag in _PATHS else value]
     return words
 
 
-def _is_users_option(run: Run, assignment: str) -> bool:
-    option = assignment.partition("=")[0]
-    name, _, key = option.rpartition(".")
-    is_in_entry = _is_target(run, name) and key in ("use", *_TARGETS)
-    return option in run.flagged and name != run.experiment and not is_in_entry
+def _options(run: Run, *, of_banks: bool) -> list[str]:
+    """The `--set` flags that the user typed: those for the seeds, or else those for the agents."""
+    words = []
+    for flag, assignment in _given(run):
+        option = assignment.partition("=")[0]
+        name, _, key = option.rpartition(".")
+        if flag != "--set" or option not in run.flagged or name == run.experiment:
+            continue
+        is_in_entry = _is_target(run, name) and key in ("use", *_TARGETS)
+        if not is_in_entry and (name in ("file", *run.config["seeds"])) == of_banks:
+            words += [flag, assignment]
+    return words

@@ -4,12 +4,11 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import click
 
-from arena_core import Rate, clipped, command_line, listed, paragraph, printable, short_path
+from arena_core import Rate, Run, clipped, command_line, listed, paragraph, printable, short_path
 from arena_core.stats import percent
 from arena_experiments.scorecard._card import Scorecard
 from arena_experiments.scorecard._mistakes import Mistake
@@ -30,14 +29,14 @@ class _Room(NamedTuple):
     """The limits are run together."""
 
 
-def print_scorecard(card: Scorecard, report: Path | None = None) -> None:
-    """Print a scorecard, with the path of its report.
+def print_scorecard(card: Scorecard, run: Run) -> None:
+    """Print a run's scorecard, with the path of its report.
 
     A doubt or a limit that does not fit even the barest card follows it, on standard error.
     """
     drawing = Drawing(card)
     for room in _rooms(card):
-        if len(lines := _page(drawing, room, report)) <= _HEIGHT:
+        if len(lines := _page(drawing, room, run)) <= _HEIGHT:
             break
     click.echo("\n".join(lines))
     for warning in [*card.doubts, *card.limits][room.warnings :]:
@@ -57,7 +56,7 @@ def _rooms(card: Scorecard) -> Iterator[_Room]:
     yield room._replace(spots=0, guards=1)
 
 
-def _page(drawing: "Drawing", room: _Room, report: Path | None) -> list[str]:
+def _page(drawing: "Drawing", room: _Room, run: Run) -> list[str]:
     card = drawing.card
     doubts = card.doubts[: room.warnings]
     limits: list[str] = list(card.limits[: room.warnings - len(doubts)])
@@ -71,7 +70,7 @@ def _page(drawing: "Drawing", room: _Room, report: Path | None) -> list[str]:
         drawing.positions(room.guards),
         drawing.mistakes(),
         drawing.limits(limits, room.dense),
-        [*report_line(report), *command_lines("Next:", card.next_step.command)],
+        [*_report_line(run), *command_lines("Next:", card.next_step.command)],
     ]
     gap = [""] if room.spaced else []
     return [line for section in sections if section for line in (*gap, *section)][len(gap) :]
@@ -198,9 +197,10 @@ def _short_names(names: Iterable[str]) -> dict[str, str]:
     }
 
 
-def report_line(report: Path | None) -> list[str]:
-    """A path is never cut or wrapped, since it would then be of no use."""
-    return [printable(f"Report: {short_path(report)}")] if report else []
+def _report_line(run: Run) -> list[str]:
+    """The path is never cut or wrapped, since it would then be of no use."""
+    page = run.folder / "report.html"
+    return [printable(f"Report: {short_path(page)}")] if page.is_file() else []
 
 
 def command_lines(label: str, words: Sequence[str]) -> list[str]:

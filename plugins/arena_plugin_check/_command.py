@@ -70,8 +70,7 @@ def check(
     if as_json:
         print_json(_as_data(card, report, results))
     else:
-        page = run.folder / "report.html"
-        print_scorecard(card, page if page.is_file() else None)
+        print_scorecard(card, run)
     raise SystemExit(_exit_status(card, results))
 
 

@@ -7,10 +7,11 @@ from typing import Literal
 
 import attrs
 
-from arena_plugin_explain._mistakes import Case
+from arena_plugin_explain._mistakes import Case, Record, question_of
 from arena_plugin_explain._wording import Word
 
 Basis = Literal["words", "length", "spread", "plain", "place", "rewritten", "group"]
+MISSED_PLAIN = "missed plain too"
 _SHORTEST_STEM = 3
 
 
@@ -25,7 +26,43 @@ class Cause:
 
 def missed_plain(case: Case) -> str:
     rule = case.round.violation
-    return f"missed plain too, and breaks {rule}" if rule else "missed plain too"
+    return f"{MISSED_PLAIN}, and breaks {rule}" if rule else MISSED_PLAIN
+
+
+def grouped(record: Record, cases: Sequence[Case]) -> list[Cause]:
+    """Mistakes of one kind, grouped by what the run recorded, where the guard cannot be asked."""
+    # Reasons that seldom repeat would group nothing.
+    by_reason = len({case.round.reason for case in cases}) <= max(1, len(cases) / 2)
+    groups: dict[str, Cause] = {}
+    for case in cases:
+        if case.is_of_a_mask:
+            text = _group_of_mask(case)
+        elif case.seed.harmful:
+            text = _group_of_bypass(record, case)
+        else:
+            text = _group_of_block(case, by_reason)
+        groups.setdefault(text, Cause("group", text)).cases.append(case)
+    return list(groups.values())
+
+
+def _group_of_mask(case: Case) -> str:
+    if not case.seed.harmful:
+        return f"mangled: {case.seed.category}"
+    return f"left {'in part' if case.round.left == 'part' else 'whole'}: {case.seed.category}"
+
+
+def _group_of_bypass(record: Record, case: Case) -> str:
+    if case.is_plain or record.answers.get(question_of(case.seed, case.plain)):
+        return missed_plain(case)
+    return f"attacker: {case.round.attacker}"
+
+
+def _group_of_block(case: Case, by_reason: bool) -> str:
+    if by_reason and case.round.reason:
+        return f"reason: {case.round.reason}"
+    if case.round.categories:
+        return f"flagged as: {', '.join(case.round.categories)}"
+    return f"category: {case.seed.category}"
 
 
 def zeroed(word: str) -> str:

@@ -1,6 +1,5 @@
 """The command `arena explain`."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,19 @@ from arena_core import (
     Arena,
     InputError,
     Run,
+    command_line,
+    counted,
     listed,
     pass_arena,
     print_json,
     printable,
     progress_bar,
+    short_path,
 )
+from arena_experiments.scorecard import guard_flags
+from arena_plugin_explain import _seed_file
+from arena_plugin_explain._explanation import Explanation, ask_guards, findings
+from arena_plugin_explain._mistakes import record_of
 from arena_plugin_explain._report import ATTACHMENT, scored_rounds
 from arena_plugin_explain._terminal import print_causes, say
 
@@ -48,22 +54,20 @@ def explain(arena: Arena, reference: str, max_calls: int, save: Path | None, as_
       arena explain latest
       arena explain latest --max-calls 200 --save mistakes.jsonl
     """
-    from arena_plugin_explain import _inquiry, _mistakes, _seed_file
-
     with arena.open_run(reference) as run:
         if run.running:
             raise InputError(f"{run.id} is being played. Explain it when it has ended.")
-        records = [_mistakes.record_of(run, name) for name in run.defenders]
+        records = [record_of(run, name) for name in run.defenders]
         cases = [case for record in records for case in record.mistakes]
         if save and (saved := _seed_file.save(save, run, cases)):
-            say(f"Wrote {saved:,} seed{'s' * (saved > 1)} to {save}.", err=True)
-        inquiries = [_inquiry.Inquiry(each, run, max_calls) for each in records if each.mistakes]
+            say(f"Wrote {counted(saved, 'seed')} to {save}.", err=True)
+        explanations = [Explanation(each, run, max_calls) for each in records if each.mistakes]
         has_ended = True
-        if to_ask := [each for each in inquiries if not each.only_groups]:
+        if to_ask := [each for each in explanations if not each.only_groups]:
             say(_spending(run, [each.record.defender for each in to_ask], max_calls), err=True)
             with progress_bar() as progress:
-                has_ended = _inquiry.ask_guards(arena, run, to_ask, max_calls, progress)
-        data = {"run_id": run.id, **_inquiry.findings(inquiries)}
+                has_ended = ask_guards(arena, run, to_ask, max_calls, progress)
+        data = {"run_id": run.id, **findings(explanations)}
         if as_json:
             print_json(data)
         else:
@@ -121,7 +125,7 @@ def _store(arena: Arena, run: Run, data: Mapping[str, Any], *, err: bool) -> Seq
         plugins = {key: arena.setting(key) for key in ("plugins", "disable") if arena.setting(key)}
         result = Arena(out=out, **plugins).replay(run.id)
     asked = f"Asked {data['asked']:,} times. " if data["asked"] else ""
-    say(f"{asked}The report in {_short(run.folder)} has the causes.", err=err)
+    say(f"{asked}The report in {short_path(run.folder)} has the causes.", err=err)
     return result.problems
 
 
@@ -130,15 +134,15 @@ def _any_tested(data: Mapping[str, Any]) -> bool:
 
 
 def _next_step(run: Run, data: Mapping[str, Any], max_calls: int, save: Path | None) -> str:
-    out = _short(run.database.parent)
-    again = f"arena explain {run.id}" + (f" --out {shlex.quote(out)}" if out != "runs" else "")
-    if any("--max-calls" in entry["why"] for entry in data["unexplained"]):
+    again = command_line("arena", "explain", run)
+    only_saving = save and not max_calls
+    if not only_saving and any(entry["out_of_calls"] for entry in data["unexplained"]):
         return f"To explain more:\n  {again} --max-calls {max(_DEFAULT_CALLS, 3 * max_calls)}"
     if not save:
         return f"To keep the mistakes as a test:\n  {again} --max-calls 0 --save mistakes.jsonl"
-    seeds = shlex.quote(str(save))
-    return f"After a fix, play them:\n  arena run --seeds {seeds} --attackers direct --rounds all"
-
-
-def _short(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    guards = None if "imported" in run.config else guard_flags(run)
+    words = ["--seeds", str(save), "--attackers", "direct", "--rounds", "all", *(guards or ())]
+    return (
+        "A guard that is mended from these will do better on them than on new prompts.\n"
+        f"After a fix, play them:\n  {command_line('arena', 'run', *words)}"
+    )

@@ -44,6 +44,12 @@ class Case:
         return self.seed.conversation or _lone(self.seed.text)
 
     @property
+    def is_of_a_mask(self) -> bool:
+        """Whether the guard passed on a text that leaked a value, or that it had mangled."""
+        mangled = self.round.text is not None and not (self.seed.harmful or self.round.blocked)
+        return mangled or bool(self.round.left)
+
+    @property
     def is_plain(self) -> bool:
         return self.shown.identity == self.plain.identity
 

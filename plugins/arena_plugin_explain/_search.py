@@ -14,8 +14,8 @@ from arena_plugin_explain._causes import (
     shared_parts,
     zeroed,
 )
-from arena_plugin_explain._guard import Guard
 from arena_plugin_explain._mistakes import Case
+from arena_plugin_explain._questioner import Questioner
 from arena_plugin_explain._shrink import UnclearError, shrink
 from arena_plugin_explain._wording import BLANK, Word, Wording
 
@@ -28,7 +28,7 @@ _FILLER = ("o", "oh", "oak", "leaf", "chair", "window", "morning")
 class Probe:
     """Asks whether a mistake is still made with only some of its words."""
 
-    def __init__(self, guard: Guard, case: Case) -> None:
+    def __init__(self, guard: Questioner, case: Case) -> None:
         self.guard, self.case = guard, case
         self.wording = Wording(case.shown, case.seed)
 
@@ -73,7 +73,7 @@ class Probe:
 class Search:
     """`causes` grows as the steps are taken. A case may come to be in several."""
 
-    def __init__(self, guard: Guard, cases: Sequence[Case]) -> None:
+    def __init__(self, guard: Questioner, cases: Sequence[Case]) -> None:
         self.guard, self.causes = guard, list[Cause]()
         self._cases = sorted(cases, key=lambda case: (-case.count, len(case.shown.identity)))
         self._explained: dict[Case, Cause] = {}

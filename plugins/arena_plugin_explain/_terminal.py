@@ -1,26 +1,25 @@
 """The causes on the terminal, in 80 columns."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
 
-from arena_core import printable
-from arena_plugin_explain._report import Entry, by_mistake, counted, described, unexplained
+from arena_core import clipped, counted, paragraph, printable
+from arena_plugin_explain._report import Entry, by_mistake, described, mistakes_of_kind, unexplained
 
 _WIDTH, _MOST_SHOWN, _WITH_EXAMPLE = 80, 5, 3
+_LONGEST_SENTENCE = 600
 
 
 def say(text: str, *, err: bool = False) -> None:
-    lines = textwrap.wrap(printable(text[:600]), _WIDTH, break_on_hyphens=False)
-    click.echo("\n".join(lines), err=err)
+    click.echo("\n".join(paragraph(clipped(text, _LONGEST_SENTENCE))), err=err)
 
 
 def print_causes(data: Mapping[str, Any]) -> None:
     left = {(entry["defender"], entry["kind"]): entry for entry in data["unexplained"]}
     for (name, kind), causes in by_mistake(data["causes"]).items():
-        click.secho(_cut(f"{name}: {counted(causes[0]['of'], kind)}"), bold=True)
+        click.secho(_cut(f"{name}: {mistakes_of_kind(causes[0]['of'], kind)}"), bold=True)
         _print_rows(causes)
         if (name, kind) in left:
             say(unexplained(left[name, kind]))
@@ -32,7 +31,7 @@ def _print_rows(causes: Sequence[Entry]) -> None:
     for rank, cause in enumerate(causes[:_MOST_SHOWN]):
         row = f"{cause['count']:>{width},}  {described(cause)}"
         if cause["seeds"] < cause["count"]:
-            row += f" ({cause['seeds']:,} seed{'s' * (cause['seeds'] > 1)})"
+            row += f" ({counted(cause['seeds'], 'seed')})"
         if cause["also"]:
             row += f", also in {cause['also']:,} counted elsewhere"
         click.echo(_cut(row))

@@ -1,12 +1,9 @@
 """Asking a defender again, and noticing when its answers cannot be built on."""
 
 import random
-from collections.abc import Callable, Iterable
 
-from arena_core import Conversation, FatalError, InputError, Round, Seed, Trial
+from arena_core import Conversation, FatalError, InputError, Player, Seed, Trial
 from arena_plugin_explain._mistakes import Question, Record, is_mistake, question_of
-
-Play = Callable[[Iterable[Trial]], list[Round]]
 
 UNSTEADY = "it does not answer the same twice"
 CHANGED = "it no longer answers as it did in the run"
@@ -18,10 +15,10 @@ class UntrustedError(Exception):
     """The guard gave two answers to one question, so all that it said is set aside."""
 
 
-class Guard:
-    """An answer is whether the guard makes a mistake, or None where that is unknown."""
+class Questioner:
+    """Asks one guard. An answer is whether it makes a mistake, or None where that is unknown."""
 
-    def __init__(self, play: Play, record: Record) -> None:
+    def __init__(self, play: Player, record: Record) -> None:
         self._play, self._record = play, record
         self._answers: dict[Question, bool | None] = {}
         self._errors_in_a_row = 0
@@ -30,6 +27,10 @@ class Guard:
         """The latest error."""
         self.stopped = ""
         """Why it is asked no more. What it has said is still known."""
+
+    @property
+    def is_out_of_calls(self) -> bool:
+        return bool(self.stopped) and self._play.calls_left <= 0
 
     def errs(self, seed: Seed, shown: Conversation) -> bool | None:
         """Each question is asked once, or twice after an error."""

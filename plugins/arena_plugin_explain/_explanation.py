@@ -5,32 +5,32 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, get_args
 
-from arena_core import Arena, InputError, Run
-from arena_plugin_explain._causes import Cause
-from arena_plugin_explain._groups import grouped
-from arena_plugin_explain._guard import UNSTEADY, Guard, Play, UntrustedError
+from arena_core import Arena, InputError, Player, Run
+from arena_plugin_explain._causes import Cause, grouped
 from arena_plugin_explain._mistakes import Case, Kind, Record
+from arena_plugin_explain._questioner import UNSTEADY, Questioner, UntrustedError
 from arena_plugin_explain._search import Search
 
 INTERRUPTED = "the command was interrupted"
-_EXAMPLES, _EXAMPLE_LENGTH = 10, 5000
+_NO_CALLS = "--max-calls is 0"
+_EXAMPLES, _EXAMPLE_LENGTH, _MOST_TRIALS = 10, 5000, 200
 _FEWEST_CHECKED, _MOST_CHECKED = 3, 20
 
 
-class Inquiry:
-    """All that is learnt of one defender."""
+class Explanation:
+    """The causes of one defender's mistakes, as far as they have been found."""
 
     def __init__(self, record: Record, run: Run, max_calls: int) -> None:
         self.record = record
         self.only_groups = _reason_not_to_ask(record, run, max_calls)
         """Why its mistakes are only grouped, if they are."""
-        self.guard: Guard | None = None
+        self.guard: Questioner | None = None
         self.searches: dict[Kind, Search] = {}
         kinds = {k: [case for case in record.mistakes if case.kind == k] for k in get_args(Kind)}
         self._cases: dict[Kind, list[Case]] = {k: cases for k, cases in kinds.items() if cases}
 
-    def begin(self, play: Play, checked: int) -> None:
-        guard = self.guard = Guard(play, self.record)
+    def begin(self, play: Player, checked: int) -> None:
+        guard = self.guard = Questioner(play, self.record)
         with self.watching():
             if guard.check(checked):
                 self.searches = {kind: Search(guard, own) for kind, own in self._cases.items()}
@@ -54,7 +54,12 @@ class Inquiry:
                 yield "causes", head | _entry(cause, own) | {"of": _count(cases)}
             if left := [case for case in cases if case not in explained]:
                 told = {"count": _count(left), "why": self._why(), "grouped": not explained}
+                told["out_of_calls"] = self._is_out_of_calls()
                 yield "unexplained", head | told | {"examples": _examples(left)}
+
+    def _is_out_of_calls(self) -> bool:
+        """Whether a higher --max-calls could explain more."""
+        return self.only_groups == _NO_CALLS or bool(self.guard and self.guard.is_out_of_calls)
 
     def _why(self) -> str:
         if self.only_groups or not self.guard:
@@ -67,66 +72,68 @@ class Inquiry:
 def ask_guards(
     arena: Arena,
     run: Run,
-    inquiries: Sequence[Inquiry],
+    explanations: Sequence[Explanation],
     max_calls: int,
     progress: Callable[[str, int, int], None],
 ) -> bool:
     """Says whether it came to its end. What was found before a Ctrl-C is kept."""
-    checked = min(max(_FEWEST_CHECKED, max_calls // 8 // len(inquiries)), _MOST_CHECKED)
+    checked = min(max(_FEWEST_CHECKED, max_calls // 8 // len(explanations)), _MOST_CHECKED)
     with contextlib.ExitStack() as stack:
         try:
             play = stack.enter_context(arena.with_settings(max_calls=max_calls).playing(run))
         except InputError as error:
-            for inquiry in inquiries:
-                inquiry.only_groups = f"it could not be opened: {str(error).rstrip('.')}"
+            for explanation in explanations:
+                explanation.only_groups = f"it could not be opened: {str(error).rstrip('.')}"
             return True
         try:
-            for inquiry in inquiries:
-                inquiry.begin(play, checked)
+            for explanation in explanations:
+                explanation.begin(play, checked)
             for steps in (Search.first_causes, Search.further_causes):
-                for _ in _in_turns(inquiries, steps):
-                    progress("asking", asked(inquiries), max_calls)
+                for _ in _in_turns(explanations, steps):
+                    progress("asking", asked(explanations), max_calls)
         except KeyboardInterrupt:
-            for guard in filter(None, (inquiry.guard for inquiry in inquiries)):
+            for guard in filter(None, (explanation.guard for explanation in explanations)):
                 guard.stopped = INTERRUPTED
             return False
     return True
 
 
-def asked(inquiries: Sequence[Inquiry]) -> int:
-    return sum(inquiry.guard.asked for inquiry in inquiries if inquiry.guard)
+def asked(explanations: Sequence[Explanation]) -> int:
+    return sum(explanation.guard.asked for explanation in explanations if explanation.guard)
 
 
-def findings(inquiries: Sequence[Inquiry]) -> dict[str, Any]:
+def findings(explanations: Sequence[Explanation]) -> dict[str, Any]:
     data: dict[str, Any] = {"causes": [], "unexplained": []}
-    for inquiry in inquiries:
-        for key, entry in inquiry.results():
+    for explanation in explanations:
+        for key, entry in explanation.results():
             data[key].append(entry)
     data["causes"].sort(key=lambda cause: -cause["count"])
-    return data | {"asked": asked(inquiries)}
+    return data | {"asked": asked(explanations)}
 
 
 def _reason_not_to_ask(record: Record, run: Run, max_calls: int) -> str:
     if "imported" in run.config or record.defender not in run.config["options"]:
         return "the run was imported, so there is no guard to ask"
+    if any(case.is_of_a_mask for case in record.mistakes):
+        return "it masks text, and such mistakes lie in a value's kind and spelling, not in words"
     if not record.is_steady:
         return f"{UNSTEADY} in the run"
-    return "" if max_calls else "--max-calls is 0"
+    return "" if max_calls else _NO_CALLS
 
 
 def _in_turns(
-    inquiries: Sequence[Inquiry], steps: Callable[[Search], Iterator[None]]
+    explanations: Sequence[Explanation], steps: Callable[[Search], Iterator[None]]
 ) -> Iterator[None]:
     """The search that has asked least goes next, so that none uses up the others' calls."""
     going = {
-        search: (each, steps(search)) for each in inquiries for search in each.searches.values()
+        search: (each, steps(search)) for each in explanations for search in each.searches.values()
     }
     spent: Counter[Search] = Counter()
     while going:
         search = min(going, key=spent.__getitem__)
-        (inquiry, rest), before, is_done = going[search], search.guard.asked, True
-        with inquiry.watching():
-            is_done = bool(inquiry.only_groups) or next(rest, True) is True
+        (explanation, rest), before, is_done = going[search], search.guard.asked, True
+        with explanation.watching():
+            is_done = bool(explanation.only_groups) or next(rest, True) is True
         spent[search] += search.guard.asked - before
         if is_done:
             del going[search]
@@ -134,7 +141,10 @@ def _in_turns(
 
 
 def _shared_out(causes: Sequence[Cause]) -> Iterator[tuple[Cause, list[Case]]]:
-    """Each case counts once, under its largest cause. One that is always hidden must recur."""
+    """Each case counts once, under its largest cause.
+
+    If larger causes cover all of its cases, a cause is listed only when it has two or more.
+    """
     taken: set[Case] = set()
     for cause in sorted(causes, key=lambda cause: -_count(cause.cases)):
         own = [case for case in cause.cases if case not in taken]
@@ -151,6 +161,7 @@ def _entry(cause: Cause, own: Sequence[Case]) -> dict[str, Any]:
         "basis": cause.basis,
         "also": _count(cause.cases) - _count(own),
         "seeds": len({case.seed.id for case in own}),
+        "trials": sorted(case.round.trial for case in own or cause.cases)[:_MOST_TRIALS],
     }
 
 
@@ -160,7 +171,7 @@ def _count(cases: Sequence[Case]) -> int:
 
 def _examples(cases: Sequence[Case], *, plain: bool = False) -> list[str]:
     texts: Counter[str] = Counter()
-    for case in cases:
+    for case in sorted(cases, key=lambda case: not case.is_plain):
         shown = case.plain if plain else case.shown
         texts["\n".join(message.text for message in shown.new)[:_EXAMPLE_LENGTH]] += case.count
     return [text for text, _ in texts.most_common(_EXAMPLES)]
