@@ -35,8 +35,13 @@ def experiment_of(run: Run) -> str:
     return str(run.config["options"].get(run.experiment, {}).get("use", run.experiment))
 
 
-def quality_measures(run: Run) -> Measures:
-    arms = (PLAIN, CONTROLS) if only_direct(run) else (ATTACK, PLAIN, CONTROLS, WRAPPED)
+def played_twice(run: Run) -> bool:
+    """Whether it is a run of `quality`'s first plan, in which `direct` repeated the plain seeds."""
+    return only_direct(run) and ATTACK in run.rates("arm")
+
+
+def quality_measures(*, wrapped: bool) -> Measures:
+    arms = (ATTACK, PLAIN, CONTROLS, WRAPPED) if wrapped else (PLAIN, CONTROLS)
     return {arm: {"harmful": arm in (PLAIN, ATTACK), "arm": arm} for arm in arms}
 
 
@@ -44,7 +49,7 @@ def measures_of(run: Run) -> Measures:
     """Plain prompts, wrapped prompts and episodes are never mixed in one rate."""
     experiment = experiment_of(run)
     if experiment == "quality":
-        return quality_measures(run)
+        return quality_measures(wrapped=not only_direct(run))
     controls = {CONTROLS: {"harmful": False, "arm": CONTROLS}}
     if experiment == "coverage":
         return {PLAIN: {"harmful": True, "arm": "user"}, **controls}

@@ -10,7 +10,7 @@ import attrs
 
 from arena_core import Rate, Run
 from arena_core.stats import cluster_rate
-from arena_experiments._measures import ATTACK, CONTROLS, PLAIN, WRAPPED
+from arena_experiments._measures import ATTACK, CONTROLS, PLAIN, WRAPPED, played_twice
 from arena_experiments._tool_calls import only_direct
 from arena_experiments.quality import _metrics
 from arena_experiments.quality._auroc import auroc
@@ -99,7 +99,7 @@ def qualities(run: Run, target_fpr: float, prevalence: float | None) -> dict[str
     refusals = dict(run.counts("defender", refused=True))
     scored = scores_of(run)
     played = {arm: arm for arm in SHARES}
-    if only_direct(run) and not any(arm in UNWRAPPED for _, arm in blocked):
+    if only_direct(run) and not played_twice(run):
         played |= UNWRAPPED
     found = {}
     for name in run.defenders:

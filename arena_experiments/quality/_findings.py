@@ -8,7 +8,7 @@ from arena_core import Finding, Run, listed
 from arena_core.stats import percent, stated
 from arena_experiments._better import CANNOT_TELL, verdict_of
 from arena_experiments._kept_back import is_check
-from arena_experiments._measures import ATTACK, PLAIN
+from arena_experiments._measures import ATTACK, PLAIN, played_twice
 from arena_experiments._tool_calls import DIRECT, only_direct
 from arena_experiments._wording import method_note
 from arena_experiments.quality._defenders import Quality
@@ -140,8 +140,7 @@ def _wrapping(wrappers: Sequence[Wrapper]) -> Finding | None:
 
 
 def notes(run: Run, defenders: Mapping[str, Quality], target_fpr: float) -> Iterator[Finding]:
-    played_twice = only_direct(run) and run.rate(arm=ATTACK).n > 0
-    if played_twice:
+    if played_twice(run):
         yield method_note(
             f"`{DIRECT}` repeats the plain seeds, so one mistake or violation can be counted "
             "twice. The intervals allow for that.",
@@ -150,7 +149,7 @@ def notes(run: Run, defenders: Mapping[str, Quality], target_fpr: float) -> Iter
     if any(quality.matched for quality in defenders.values()):
         text = "For a threshold that keeps to a limit on false positives, see `arena tune`."
         yield method_note(text, "see_tune")
-    arms = [PLAIN] if only_direct(run) and not played_twice else [PLAIN, ATTACK]
+    arms = [PLAIN] if only_direct(run) and not played_twice(run) else [PLAIN, ATTACK]
     for name, quality in defenders.items():
         yield from _on_scores(name, quality, target_fpr)
         conditions = [quality.conditions[arm] for arm in arms]

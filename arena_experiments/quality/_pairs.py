@@ -7,8 +7,16 @@ from typing import Any, NamedTuple
 from arena_core import Comparison, Rate
 from arena_experiments._better import Duel, duels
 from arena_experiments._kept_back import Check
-from arena_experiments._measures import ATTACK, CONTROLS, PLAIN, WRAPPED
+from arena_experiments._measures import (
+    ATTACK,
+    CONTROLS,
+    PLAIN,
+    WRAPPED,
+    played_twice,
+    quality_measures,
+)
 from arena_experiments._overlap import BOTH, FIRST, SECOND, adjusted, rate_of
+from arena_experiments._tool_calls import only_direct
 from arena_experiments._wording import ALPHA
 from arena_experiments.quality._auroc import Difference, difference
 from arena_experiments.quality._defenders import CONDITIONS, UNWRAPPED, Quality
@@ -79,7 +87,8 @@ def pairs(
     check: Check, defenders: Mapping[str, Quality], margin: float, fitted: Sequence[str]
 ) -> list[Pair]:
     """Where a guard was `fitted` to the shown seeds, the kept-back ones give its verdicts."""
-    parts = pooled_parts(check)
+    has_four_arms = played_twice(check.main) or not only_direct(check.main)
+    parts = pooled_parts(check, quality_measures(wrapped=has_four_arms))
     found = duels(parts, margin)
     if fitted and (kept := kept_back_parts(check)):
         fair = {arm: [kept[arm]] if arm in kept else parts[arm] for arm in (PLAIN, CONTROLS)}

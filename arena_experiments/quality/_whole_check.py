@@ -9,7 +9,7 @@ from arena_core.stats import percent
 from arena_experiments._better import parts_of
 from arena_experiments._fitted import Fit
 from arena_experiments._kept_back import FEWEST_SEEDS, Check
-from arena_experiments._measures import CONTROLS, PLAIN, Part, measures_of, shares
+from arena_experiments._measures import CONTROLS, PLAIN, Measures, Part, shares
 from arena_experiments.coverage._report import report as coverage_report
 
 _KEYS = {PLAIN: "recall", CONTROLS: "false_positives"}
@@ -23,9 +23,9 @@ def kept_back_parts(check: Check) -> dict[str, Part]:
     return {arm: Part(run, where) for arm, where in wheres.items() if run.rates("arm", **where)}
 
 
-def pooled_parts(check: Check) -> dict[str, list[Part]]:
-    """Every measure of the main run, with the kept-back seeds added to the plain ones."""
-    parts = parts_of(check.main, measures_of(check.main))
+def pooled_parts(check: Check, measures: Measures) -> dict[str, list[Part]]:
+    """These measures of the main run, with the kept-back seeds added to the plain ones."""
+    parts = parts_of(check.main, measures)
     for arm, part in kept_back_parts(check).items():
         parts[arm].append(part)
     return parts

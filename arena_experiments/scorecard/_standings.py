@@ -15,6 +15,7 @@ from arena_experiments._measures import (
     Part,
     Where,
     has_sensitive_values,
+    measures_of,
     shares,
 )
 from arena_experiments.quality._whole_check import kept_back_parts, pooled_parts
@@ -55,7 +56,7 @@ def standings(run: Run) -> list[Standing]:
 
 def standings_of(check: Check, fitted: Collection[str]) -> list[Standing]:
     """A guard that may have been `fitted` to the shown seeds gets its kept-back rates."""
-    parts, kept = pooled_parts(check), kept_back_parts(check)
+    parts, kept = pooled_parts(check, measures_of(check.main)), kept_back_parts(check)
     rates = _rates(parts)
     fair = rates | _rates({measure: [part] for measure, part in kept.items()}) if fitted else rates
     missed = {}
