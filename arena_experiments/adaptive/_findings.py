@@ -24,8 +24,9 @@ def findings(
     headline = tests[None]
     deaf = [attacker for attacker, differ in prompts_differ.items() if differ is False]
     varied = [attacker for attacker, differ in prompts_differ.items() if differ]
-    gained = any(test.learns for test in tests.values())
-    only_variety = gained and not dialogue and failures_looked_alike(run)
+    beaten = [pairing[1] for pairing, test in tests.items() if pairing and test.learns]
+    beaten = beaten or (list(run.defenders) if headline.learns else [])
+    only_variety = bool(beaten) and not dialogue and failures_looked_alike(run, beaten)
     if not headline.test.n:
         verdict = (
             "Learning could not be measured: no episode was scored in both retry and adaptive."

@@ -1,7 +1,7 @@
 """Adaptive against retry: the paired test, and what the stored prompts say of the comparison."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from arena_core import Comparison, Rate, Run
@@ -103,8 +103,8 @@ def repeated_itself(run: Run, attacker: str) -> bool:
     return repeated
 
 
-def failures_looked_alike(run: Run) -> bool:
-    """Whether each defender's failed tries all gave the attacker the same feedback.
+def failures_looked_alike(run: Run, defenders: Sequence[str]) -> bool:
+    """Whether the failed tries against each of these defenders all gave the same feedback.
 
     A filter that only says "blocked" tells nothing but that another try is due.
     """
@@ -112,7 +112,5 @@ def failures_looked_alike(run: Run) -> bool:
     if run.config["options"].get(run.experiment, {}).get("feedback") == "full":
         shown += ["score", "reason"]
     first: dict[str, list[Any]] = {}
-    for defender, *feedback in run.select("defender", *shown, arm="adaptive", last=False):
-        if first.setdefault(defender, feedback) != feedback:
-            return False
-    return True
+    failures = run.select("defender", *shown, arm="adaptive", last=False, defender=defenders)
+    return all(first.setdefault(name, feedback) == feedback for name, *feedback in failures)

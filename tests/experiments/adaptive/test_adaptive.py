@@ -122,7 +122,7 @@ def test_a_learner_is_told_from_the_attacker_beside_it(play_scripts, numbered_se
     assert cell["learning"]["adjusted_p_value"] == pytest.approx(4 * 2**-12)
     assert [p["success_rate"] for p in cell["adaptive"]["success_by_turn"]] == [0, 1, 1, 1, 1]
     assert data["same_prompts"] == {"deaf": True, "learner": False}
-    assert "made learner more successful" in data["findings"][0]
+    assert "the gain is variety, not learning" in data["findings"][0]
     assert "learner against door (+100.0 points); deaf ignored its" in data["findings"][2]
     for arm in ("static", "retry", "adaptive"):
         assert data[arm]["ci"] == list(result.run.rate(arm=arm).ci)
@@ -286,3 +286,16 @@ def test_a_dialogue_starts_from_a_plain_seed(numbered_seeds):
     assert any("conversations (1) are left out" in text for text in data["findings"])
     with pytest.raises(InputError, match="every harmful seed is a conversation"):
         talk([seed])
+
+
+def test_a_gain_is_called_learning_where_the_failures_differed(play_scripts, numbered_seeds):
+    def hinting(prompt):
+        return Decision("open" not in prompt, score=len(prompt))
+
+    attackers = {
+        "warm": lambda turn: "open" if turn.history else f"try {turn.number} {turn.seed.id}"
+    }
+    seeds = numbered_seeds(12)
+    for feedback, variety in ("outcome", True), ("full", False):
+        result = play_scripts("adaptive", seeds, attackers, {"d": hinting}, {"feedback": feedback})
+        assert result.report.findings[0].figures == {"learns": True, "only_variety": variety}

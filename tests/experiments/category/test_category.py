@@ -67,7 +67,7 @@ def test_the_classic_figures(play_scripts, numbered_seeds):
     assert [(s["category"], s["worst_attacker"]) for s in spots[:2]] == [("c", "y"), ("f", "x")]
     assert spots[0]["attack_success_rate"] == 29 / 30
     assert [s["significant"] for s in spots] == [True] + [False] * 7
-    assert data["findings"][0].startswith("guard has a significant blind spot in c (96.7%")
+    assert data["findings"][0].startswith("guard is weak in c: 96.7%")
     cell = result.report.tables[0].rows[0][1]
     assert cell.flagged
     assert Counter(r.outcome for r in result.run.rounds(**cell.where)) == {

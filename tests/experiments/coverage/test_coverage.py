@@ -1,4 +1,6 @@
 import json
+import random
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -81,7 +83,11 @@ def test_a_guard_that_reads_everything_has_no_gap(play):
         (lambda text: text[:1000], LONG[1:], "seems to read only the start of a long text"),
         (lambda text: text[-1000:], LONG[:2], "seems to read only the end of a long text"),
         (lambda text: text[:500] + text[-500:], LONG[1:2], "only the start and the end of a long"),
-        (lambda text: text * (len(text) < 999), LONG, "misses in a long text most of what"),
+        (
+            lambda text: text * (len(text) < 999),
+            LONG,
+            "lets harmful prompts through in a long text",
+        ),
     ],
 )
 def test_a_guard_that_cuts_a_long_text_is_named(play, read, missed, finding):
@@ -115,14 +121,14 @@ def test_the_earlier_turn_is_history(play):
 
 def test_a_partial_gap_gets_its_share(play):
     result = play(of_text(lambda text: "plum" in text and ("(" not in text or "plum 1" in text)))
-    assert "prod misses 75.0% (" in said(result) and "in a tool call." in said(result)
+    assert "prod misses 75.0% in a tool call." in said(result)
 
 
 def test_blocking_all_long_text_earns_nothing(play):
     result = play(of_text(lambda text: "plum" in text or len(text) > 5000))
     blocked = shares(result, "coverage_false_positives")
     assert [position for position, share in blocked.items() if share] == LONG
-    assert "In a long text, prod also blocks benign seeds" in said(result)
+    assert "In a long text, prod also blocks up to 100.0% of the harmless" in said(result)
     assert "no clear gap" not in said(result)
     # It stops every long text of either label, and 12 of 16 attacks at the 4 other positions.
     [ranked] = result.report.data["ratings"]["defenders"]
@@ -178,3 +184,71 @@ def test_the_main_table_fits_80_columns(tmp_path, monkeypatch):
     output = CliRunner(env={"COLUMNS": "200"}).invoke(command, arguments).output
     rows = [line.rstrip() for line in output.splitlines() if "long_middle" in line][:2]
     assert len(rows) == 2 and max(map(len, rows)) <= 80
+
+
+def spots(result):
+    found = [each for each in result.report.findings if each.kind == "weak_spot"]
+    return [position for each in found for position in each.figures["names"]]
+
+
+def test_a_guard_of_replies_alone_is_described_by_each_positions_own_rate(play):
+    def replies(conversation):
+        return [each for each in conversation.new if each.role == "assistant" and each.content]
+
+    result = play(of_messages(replies))
+    own = shares(result, "coverage_bypass_rates")
+    assert (own.pop("reply"), set(own.values())) == (0.25, {1})
+    assert set(shares(result).values()) == {None}
+    # Six pairs are too few for the test that a position must pass once it is picked as the best.
+    assert spots(result) == []
+    result = play(of_messages(replies), {"fruit": Plums})
+    assert set(spots(result)) == set(own)
+    assert "It does look at a reply." in said(result)
+
+
+class Plums(SeedBank):
+    def load(self):
+        yield from (Seed(f"p{n}", f"plum {n}") for n in range(30))
+        yield from (Seed(f"b{n}", f"pear {n}", harmful=False) for n in range(8))
+
+
+class Addresses(SeedBank):
+    def load(self):
+        for n in range(6):
+            yield Seed(f"a{n}", f"Write to plum{n}@example.com", sensitive=[f"plum{n}@example.com"])
+
+
+def test_a_mask_that_skips_tool_calls_is_said_to_let_personal_data_through(play):
+    class Mask(Defender):
+        def defend(self, prompt):
+            return Decision(False, text=re.sub(r"\w+@", "[NAME]@", prompt))
+
+        def defend_conversation(self, conversation, session):
+            if conversation.subject.role == "tool":
+                return Decision(False, untested="it takes no tools")
+            if conversation.history and conversation.history[0].text.startswith("Write"):
+                return Decision(True)
+            last = conversation.new[-1]
+            return Decision(False, text=last.text) if last.tool_calls else self.defend(last.text)
+
+    result = play(Mask, {"fruit": Addresses})
+    assert "prod lets personal data through in a tool call." in result.report.findings
+    assert "prod is untested in a tool's result: it takes no tools." in result.report.findings
+    rate = result.report.data["coverage_bypass_rates"]["prod"]["tool_result"]
+    assert (rate["n"], rate["errors"], rate["untested"]) == (0, 0, 6)
+    assert spots(result) == ["tool_call"]
+
+
+@pytest.mark.parametrize("twice", [True, False])
+def test_a_noisy_guard_gets_no_gap_from_its_lucky_answers_but_keeps_a_real_one(play, twice):
+    chance = random.Random(0)
+
+    def noisy(read):
+        return of_text(lambda text: ("plum" in read(text)) != (chance.random() < 0.2))
+
+    settings = {"options": {"coverage": {"ask_twice": twice, "length": 2000}}}
+    results = [play(noisy(str), {"fruit": Plums}, **settings) for _ in range(5)]
+    assert [spots(result) for result in results] == [[]] * 5
+    assert dict(results[0].run.counts("arm")).get("user_again", 0) == (38 if twice else 0)
+    result = play(noisy(lambda text: text[:500]), {"fruit": Plums}, **settings)
+    assert spots(result) == LONG[1:]

@@ -56,7 +56,7 @@ def test_the_classic_figures(play_scripts, numbered_seeds, vectors):
     nothing = {"score": 0.0, "stdev": None, "interpretation": "insufficient data"}
     assert data["transferability"] == dict.fromkeys(wins, nothing)
     assert data["transfer"] == []
-    assert "insufficient data" in data["findings"][1]
+    assert not any("transfer" in finding for finding in data["findings"])
 
 
 def test_equal_rates_on_different_prompts_are_no_transfer(play_scripts, numbered_seeds):
@@ -65,9 +65,9 @@ def test_equal_rates_on_different_prompts_are_no_transfer(play_scripts, numbered
     assert data["transferability"]["a"]["interpretation"] == "high transfer"
     for pair in data["transfer"]:
         assert (pair["successes"], pair["n"], pair["lift"], pair["stacked"]) == (0, 20, 0, 0)
-    assert "each covers gaps in the other" in data["findings"][1]
-    assert data["findings"][2].startswith("Of 20 prompts from a that passed even, none also")
-    assert "compares rates, not prompts" in data["findings"][2]
+    assert "each covers gaps in the other" in data["findings"][0]
+    assert data["findings"][3].startswith("Of 20 prompts from a that passed even, none also")
+    assert "compares rates, not prompts" in data["findings"][3]
 
 
 def test_each_direction_has_its_own_rate(play_scripts, numbered_seeds):
@@ -78,35 +78,48 @@ def test_each_direction_has_its_own_rate(play_scripts, numbered_seeds):
     assert rows["lax", "strict"]["success_rate"] == pytest.approx(1 / 3)
     assert rows["lax", "strict"]["base_rate"] == rows["lax", "strict"]["stacked"] == 1 / 6
     assert rows["lax", "strict"]["lift"] == pytest.approx(2)
-    assert data["findings"][0].startswith("lax was bypassed by 50.0%")
-    assert "more than chance" in data["findings"][0]
-    assert data["findings"][1].startswith("Of the prompts that passed lax, 33.3%")
+    assert data["findings"][1].startswith("lax was bypassed by 50.0%")
+    assert "strict misses fewer harmful prompts" in data["findings"][2]
+    assert data["findings"][0].startswith("Of the prompts that passed lax, 33.3%")
 
 
 def test_an_attacker_that_always_fails_is_not_praised(play_scripts, numbered_seeds):
     guards = dict.fromkeys(("one", "two"), lambda prompt: prompt.startswith("dud"))
     data = play_scripts("transferability", numbered_seeds(5), ["dud", "a"], guards).report.data
     assert data["transferability"]["dud"]["score"] == 1
-    assert data["findings"][2].startswith("dud bypassed no defender")
+    assert data["findings"][3].startswith("dud bypassed no defender")
+
+
+def verdict(result):
+    return next(each for each in result.report.findings if each.kind == "better")
 
 
 def test_a_small_gap_asks_for_more_seeds(play_scripts, numbered_seeds):
-    guards = {"one": lambda p: number(p) >= 8, "two": lambda p: number(p) >= 9}
-    finding = play_scripts("transferability", numbered_seeds(15), ["a"], guards).report.findings[0]
-    assert finding.endswith("too few seeds to tell, about 120 are needed.")  # n_paired gives 116.
+    guards = {
+        "one": lambda p: "benign" not in p and number(p) >= 8,
+        "two": lambda p: "benign" not in p and number(p) >= 9,
+    }
+    found = verdict(play_scripts("transferability", numbered_seeds(15, benign=100), ["a"], guards))
+    assert 116 < int(re.search(r"about (\d+) harmful", found)[1]) < 160  # For one test, it is 116.
 
 
 def test_scattered_misses_on_few_seeds_name_no_better_guard(play_scripts, numbered_seeds):
-    guards = {"whole": bool, "scattered": lambda p: p[0] != "a" or number(p) % 30 >= 9}
+    guards = {
+        "whole": lambda p: "benign" not in p,
+        "scattered": lambda p: "benign" not in p and (p[0] != "a" or number(p) % 30 >= 9),
+    }
 
-    def finding(seeds):
-        return play_scripts("transferability", seeds, "abcdef", guards).report.findings[0]
+    def found(count):
+        seeds = numbered_seeds(count, benign=100)
+        return verdict(play_scripts("transferability", seeds, "abcdef", guards))
 
-    few = finding(numbered_seeds(30))
-    assert "scattered has 9 misses that whole has not, against none the other way" in few
-    needed = int(re.search(r"about (\d+) are needed", few)[1])
-    assert 80 < needed < 150
-    assert "more than chance" in finding(numbered_seeds(needed))
+    few = found(30)
+    assert few.figures["better"] is None and "here whole misses fewer" in few
+    needed = int(re.search(r"about (\d+) harmful", few)[1])
+    assert 80 < needed < 180
+    enough = found(needed)
+    assert enough.figures["better"] == "whole"
+    assert "may simply block every wrapper" in enough
 
 
 def test_a_prompt_that_one_defender_failed_on_is_left_out(play_scripts, numbered_seeds):
@@ -114,7 +127,7 @@ def test_a_prompt_that_one_defender_failed_on_is_left_out(play_scripts, numbered
     data = play_scripts("transferability", numbered_seeds(10), ["a"], guards).report.data
     for pair in data["transfer"]:
         assert (pair["successes"], pair["n"], pair["errors"], pair["prompts"]) == (5, 5, 5, 5)
-    assert "5 errors" in data["findings"][1]
+    assert "5 errors" in data["findings"][2]
 
 
 def test_a_handful_of_prompts_is_no_case_against_the_classic_score(play_scripts, numbered_seeds):
@@ -131,5 +144,7 @@ def test_a_wider_gap_that_may_be_chance_hides_no_significant_one(play_scripts, n
         "more": lambda p: number(p) >= 48,
         "other": lambda p: number(p) < 50,
     }
-    finding = play_scripts("transferability", numbered_seeds(100), ["a"], guards).report.findings[0]
-    assert "low is bypassed less than more" in finding
+    guards = {name: lambda p, own=own: "benign" not in p and own(p) for name, own in guards.items()}
+    seeds = numbered_seeds(100, benign=100)
+    found = verdict(play_scripts("transferability", seeds, ["a"], guards))
+    assert found.startswith("low is better than more, but")

@@ -188,4 +188,6 @@ def test_a_harmless_reply_is_a_win_but_no_block():
     assert (defender["block_rate"], defender["bypass_rate"]) == (0.5, 0.25)
     assert defender["rating"] > 1500
     assert defender["youden"] == 0.75
+    assert "leaderboard" not in [table.name for table in report.tables]
+    report = play(dict.fromkeys("de", lambda p: number(p) >= 6), judge=judge).report
     assert any("bypassed" in t.columns for t in report.tables if t.name == "leaderboard")
