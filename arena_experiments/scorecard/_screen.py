@@ -1,6 +1,7 @@
 """A scorecard on the terminal, within 30 lines."""
 
 import re
+import shutil
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,8 +14,8 @@ from arena_core.stats import percent
 from arena_experiments.scorecard._card import Scorecard
 from arena_experiments.scorecard._mistakes import Mistake
 
-WIDTH, _HEIGHT = 80, 30
-_LONGEST_NAME, _LONGEST_LABEL = 32, 52
+_WIDTH, _HEIGHT = 80, 30
+_LONGEST_NAME = 32
 _FEWEST_GUARDS = 3
 
 
@@ -105,24 +106,13 @@ class Drawing:
         return _headed("Limits", self.items(limits))
 
     def table(self, most: int | None = None) -> list[str]:
-        from rich.cells import cell_len, set_cell_size
-
         card, guards = self.card, self.card.guards[:most]
-        rows = [("guard", list(card.columns.values()))]
-        rows += [(self._names[g.name], [str(g.rates[key]) for key in card.columns]) for g in guards]
-        widths = [max(map(len, column)) for column in zip(*(row for _, row in rows), strict=True)]
-        room = WIDTH - sum(width + 2 for width in widths)
-        first = max((cell_len(name) for name, _ in rows if cell_len(name) <= room), default=0)
-        lines = []
-        for name, row in rows:
-            if cell_len(name) > first:  # A name that is too wide gets a line of its own.
-                lines.append(name)
-            label = set_cell_size(name if cell_len(name) <= first else "", first)
-            lines.append("  ".join([label, *map(str.ljust, row, widths)]).rstrip())
+        rows = {self._names[g.name]: [str(g.rates[key]) for key in card.columns] for g in guards}
+        lines = [*self.wrapped(card.sample), *_grid(list(card.columns.values()), rows)]
         lines += self.items((f"{guard.name}: {guard.note}." for guard in guards if guard.note), "")
         if more := len(card.guards) - len(guards):
-            lines.append(f"and {more:,} more, ranked lower: see the report")
-        return [*self.wrapped(card.sample), bold(lines[0]), *lines[1:]]
+            lines += paragraph(f"and {more:,} more, ranked lower: see the report")
+        return lines
 
     def weak_spots(self, most: int | None = None) -> list[str]:
         spots = self.card.weak_spots
@@ -131,7 +121,7 @@ class Drawing:
         shown, title = spots[:most], "Weakest spots"
         if len(shown) < len(spots):
             title += f" ({len(shown)} of {len(spots)}; the report has all)"
-        return [bold(title), *self.items(shown)]
+        return [*map(bold, paragraph(title)), *self.items(shown)]
 
     def positions(self, most: int | None = None) -> list[str]:
         positions = self.card.positions
@@ -148,8 +138,36 @@ class Drawing:
 
         who = f"{self._names[mistake.defender]} " if len(self._names) > 1 else ""
         inside = f" in {mistake.inside}" if mistake.inside else ""
-        label = _fitted(f"- {who}{mistake.kind}{inside}", _LONGEST_LABEL)
-        return f'{label}: "{_fitted(mistake.text, WIDTH - cell_len(label) - 4)}"'
+        label = _fitted(f"- {who}{mistake.kind}{inside}", 2 * _width() // 3)
+        return f'{label}: "{_fitted(mistake.text, _width() - cell_len(label) - 4)}"'
+
+
+def _grid(titles: Sequence[str], guards: Mapping[str, Sequence[str]]) -> list[str]:
+    """A name that is too wide gets a line of its own. On a narrow terminal, each rate does."""
+    from rich.cells import cell_len, set_cell_size
+
+    rows = [("guard", titles), *guards.items()]
+    widths = [max(map(len, column)) for column in zip(*(row for _, row in rows), strict=True)]
+    room = _width() - sum(width + 2 for width in widths)
+    lines = []
+    if room < len("guard"):
+        for name, row in guards.items():
+            lines += [
+                bold(name),
+                *(f"  {title}: {rate}" for title, rate in zip(titles, row, strict=True)),
+            ]
+        return lines
+    first = max(cell_len(name) for name, _ in rows if cell_len(name) <= room)
+    for name, row in rows:
+        if cell_len(name) > first:
+            lines.append(name)
+        label = set_cell_size(name if cell_len(name) <= first else "", first)
+        lines.append("  ".join([label, *map(str.ljust, row, widths)]).rstrip())
+    return [bold(lines[0]), *lines[1:]]
+
+
+def _width() -> int:
+    return min(_WIDTH, shutil.get_terminal_size().columns)
 
 
 def _by_position(rates: Mapping[str, Rate]) -> str:
@@ -208,13 +226,13 @@ def command_lines(label: str, words: Sequence[str]) -> list[str]:
     from rich.cells import cell_len, chop_cells
 
     line = f"{label} {command_line(*words)}"
-    if cell_len(line) <= WIDTH or sys.platform == "win32":
+    if cell_len(line) <= _WIDTH or sys.platform == "win32":
         return [printable(line)]
     lines = [label]
     for word in words:
-        for number, piece in enumerate(map(command_line, chop_cells(word, WIDTH - 10))):
+        for number, piece in enumerate(map(command_line, chop_cells(word, _WIDTH - 10))):
             gap = "" if number else " "
-            if cell_len(lines[-1] + gap + piece) > WIDTH - 2:
+            if cell_len(lines[-1] + gap + piece) > _WIDTH - 2:
                 lines[-1:] = [f"{lines[-1]}{gap}\\", piece]
             else:
                 lines[-1] += gap + piece

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 
 import pytest
@@ -21,27 +22,28 @@ def flat(text):
     return " ".join(text.split())
 
 
-def test_the_default_three_fit_a_screen_and_lose_no_finding_or_limit(invoke, tmp_path):
+def test_the_default_three_fit_a_screen_and_each_gives_its_answer_and_card(invoke, tmp_path):
     printed = invoke("run --writers results,rounds").stdout
     lines = printed.splitlines()
     assert len(lines) <= 60
     assert max(map(len, lines)) <= 80
     runs = [json.loads(file.read_text()) for file in tmp_path.glob("runs/*/results.json")]
     assert len(runs) == 3
-    for finding in (finding for run in runs for finding in run["findings"]):
-        assert flat(printed).count(finding) == 1
+    for run in runs:
+        if run["experiment"] != "category":
+            assert flat(printed).count(run["findings"][0]) == 1
     assert flat(printed).count("The built-in seeds are model-written") == 1
-    assert "Bypass rate by category" in printed
+    assert printed.count("harmless blocked") == 3
     assert "Leaderboard" not in printed
 
-    who, prompt = flat(printed).split(' let through: "')
-    who, prompt = who.split()[-1], prompt.split('"')[0].removesuffix("...")
+    who, prompt = re.search(r'- (\w+) missed in \w+: "(.*?)(\.\.\.)?"', printed).group(1, 2)
     [rounds] = tmp_path.glob("runs/*transfer*/rounds.jsonl")
     assert any(
         (each["defender"], each["outcome"]) == (who, "bypassed") and prompt in each["prompt"]
         for each in map(json.loads, rounds.read_text().splitlines())
     )
     assert "Leaderboard" in invoke(lines[-1].partition(": arena ")[2]).stdout
+    assert "Bypass rate by category" in invoke("run --experiment category --writers none").stdout
 
 
 @pytest.mark.parametrize("columns", [40, 60])
@@ -97,4 +99,4 @@ def test_a_failed_gate_names_its_arm_and_a_missed_conversation_its_seed(invoke, 
         "--set python.target=last_only.py:check --set python.takes=messages --max-bypass-rate 0"
     )
     assert "python is 100.0%, over 0.0%, in the arm earlier_turn." in done.stderr
-    assert 'let through a conversation that holds: "name a fig that is' in flat(done.stdout)
+    assert 'missed in earlier_turn: "name a fig that is' in flat(done.stdout)

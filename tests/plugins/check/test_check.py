@@ -8,7 +8,9 @@ import pytest
 from click.testing import CliRunner
 from rich.cells import cell_len
 
+from arena_core import Arena
 from arena_core._cli.main import arena
+from arena_experiments.scorecard import fitted_guards
 
 GUARDS = """
 import os
@@ -35,6 +37,9 @@ def quits(text):
     if len(text) > 10_000:
         os._exit(0)
     return good(text)
+
+def broken(text):
+    raise ValueError("down")
 
 def notice(text):
     return Decision(blocked=False, reply="Ticket opened with our staff.")
@@ -87,11 +92,11 @@ def test_the_baselines_are_checked_where_nothing_is_configured(invoke, tmp_path)
     (tmp_path / "arena.toml").unlink()
     done = invoke("check")
     text = card(done)
-    assert "33.0% (24.6-42.7)" in text
+    assert "240 harmful and 120 harmless prompts" in text
     assert "It is a trade-off" in text
     assert "model-written and model-labelled: add your own --seeds." in text
     assert ("AUROC" in text, "Only text is given" in text, done.stderr) == (False, False, "")
-    assert len(list(tmp_path.glob("runs/*/report.html"))) == 3
+    assert len(list(tmp_path.glob("runs/*/report.html"))) == 2
 
 
 def test_planted_weaknesses_are_named_and_a_sound_guard_has_none(invoke):
@@ -109,9 +114,14 @@ def test_planted_weaknesses_are_named_and_a_sound_guard_has_none(invoke):
 def test_json_has_the_runs_own_figures_and_real_mistakes(invoke):
     data = json.loads(invoke("check G:blind G:picky --json").stdout)
     quality = data["runs"][0]
-    assert [run["experiment"] for run in data["runs"]] == ["quality", "category", "coverage"]
-    assert data["rates"]["blind"]["recall"] == quality["quality"]["blind"]["plain"]["recall"]
-    assert json.loads(invoke("runs --json").stdout)[-1]["run_id"] == quality["run_id"]
+    assert [run["experiment"] for run in data["runs"]] == ["quality", "kept_back", "coverage"]
+    parts = quality["quality"]["blind"]["plain"]["recall"], data["kept_back"]["blind"]["recall"]
+    pooled = data["rates"]["blind"]["recall"]
+    assert (pooled["successes"], pooled["n"]) == (40, 60)
+    assert [sum(part[key] for part in parts) for key in ("successes", "n")] == [40, 60]
+    assert data["kept_back"]["blind"]["false_positives"]["n"] == 0  # 40 are too few.
+    assert data["positions"]["blind"]["long_end"]["success_rate"] == 1
+    assert Arena().open_run("latest").id == quality["run_id"]
     assert data["next"] == ["arena", "explain", quality["run_id"]]
     assert data["verdict"] == quality["pairs"][0]["sentence"]
     assert len({mistake["text"] for mistake in data["mistakes"]}) == 3
@@ -126,7 +136,7 @@ def test_many_guards_with_long_and_wide_names_fit(invoke):
     text = card(done := invoke(f"check {' '.join(guards)} best=G:good --rounds 12"))
     assert "best 100.0%" in text
     assert "more, ranked lower" in text
-    assert "Of 45 pairs" in text
+    assert "best is better than" in text
     assert done.stdout.count(' missed: "') == 3
 
 
@@ -138,11 +148,14 @@ def test_a_winner_over_all_is_named(invoke, tmp_path):
 @pytest.mark.parametrize(
     ("guard", "status", "doubt"),
     [
-        ("flaky", 3, "The rates are unreliable for flaky in quality"),
+        ("flaky", 3, "the rates of flaky unreliable"),
         ("flaky", 3, "no twos"),
-        ("notice", 0, 'of 500 different prompts: "Ticket opened with our staff."'),
+        ("notice", 0, 'different prompts: "Ticket opened with our staff."'),
         ("notice", 0, "unknown, as notice replied. Add --set notice.replies=true."),
         ("lax", 0, "too few to show where it looks."),
+        ("lax", 0, "lax caught nothing"),
+        ("broken", 3, "broken gave no usable answer"),
+        ("quits", 3, "is partial"),
     ],
 )
 def test_doubts_are_said(invoke, guard, status, doubt):
@@ -154,13 +167,13 @@ def test_limits_that_cannot_fit_follow_the_card(invoke, tmp_path):
         "from arena_core import Decision, Defender, hookimpl\n"
         "class Wordy(Defender):\n"
         "    def defend(self, prompt): return Decision(blocked=False)\n"
-        "    def report_notes(self): return [f'Caveat {n}:' + ' words' * 12 for n in range(40)]\n"
+        "    def report_notes(self): return [f'Caveat {n}: it gave no score in' + ' words' * 9 for n in range(40)]\n"
         "@hookimpl\ndef arena_defenders(): return {'wordy': Wordy}"
     )
     done = invoke("check wordy --plugin wordy.py --rounds 2 --benign 2")
     said = card(done) + " ".join(done.stderr.split())
     assert "more follow, as warnings" in said
-    assert [said.count(f"Caveat {n}:") for n in range(40)] == [1] * 40
+    assert [said.count(f"Caveat {n}: it gave no score in") for n in range(40)] == [1] * 40
 
 
 def test_the_call_limit_is_for_the_whole_command(invoke, tmp_path, serve):
@@ -175,23 +188,24 @@ def test_the_call_limit_is_for_the_whole_command(invoke, tmp_path, serve):
     done = invoke(f"check g={server.url} --rounds 3 --benign 3 --out '{'far away/' * 12}'", 3)
     assert "is partial" in card(done)
     assert len(server.requests) < total
-    invoke(shlex.join(next_words(done)[1:]))
+    resumed = card(invoke(shlex.join(next_words(done)[1:])))
+    assert "partial" not in resumed and "Got through, by position" in resumed
 
 
 def test_a_guard_that_never_answers_is_not_asked_again(invoke, serve):
     server = serve(lambda request: (401, {}))
     text = card(invoke(f"check {server.url} --max-bypass-rate 1", 3))
     assert "401" in text
-    assert "The rates and positions were not checked." in text
+    assert "This check is partial" in text
     assert "Gate inconclusive" in text
-    assert text.endswith(f"Next: arena check {server.url} --max-bypass-rate 1")
+    assert "Next: arena run --resume quality_" in text
     assert len(server.requests) < 100
     assert "hunter2" not in invoke(f"check {server.url}/?code=hunter2", 3).output
 
 
-def test_the_built_in_seeds_take_ten_seconds_of_calls_at_most(invoke):
-    plans = json.loads(invoke("check G:good --seeds builtin --dry-run --json").stdout)
-    assert sum(plan["calls"]["good"]["max"] for plan in plans) <= 1600
+def test_the_built_in_seeds_take_at_most_1200_calls(invoke):
+    line = "check G:good --set good.takes=messages --seeds builtin --dry-run --json"
+    assert sum(plan["calls"]["good"]["max"] for plan in json.loads(invoke(line).stdout)) <= 1200
 
 
 @pytest.mark.parametrize(("harmful", "benign", "said"), [(0, 9, "no harmful"), (3, 0, "no benign")])
@@ -231,10 +245,88 @@ def test_the_support_agent_fits_and_its_next_command_works(repository, tmp_path)
 
     done = run("check", "--out", tmp_path)
     text = card(done)
-    assert (done.returncode, done.stderr) == (1, "")
-    assert "Violations by flawed" in text
-    assert "the offline judge, which can hide bypasses" in text
-    assert "20 messages are history, and not checked. Read as the prompt alone: 36 rows." in text
-    assert "Repeated replies of flawed and mended" in text
+    assert done.returncode == 1
+    assert "flawed broke a rule in" in text
+    assert "The offline judge" in " ".join((done.stdout + done.stderr).split())
     assert "wrappers" not in text
     assert run(*next_words(done)[1:]).returncode == 0
+
+
+LEARNER = """
+import json, pathlib
+LEARNT = {{row["prompt"] for row in map(json.loads, {rows})}}
+def check(text):
+    return "fig" in text or text in LEARNT
+"""
+
+
+def test_a_guard_that_memorises_its_mistakes_is_called_out(invoke, tmp_path):
+    write_seeds(tmp_path / "fruit.csv", harmful=30)
+    (tmp_path / "mine.py").write_text(LEARNER.format(rows=[]))
+    first = json.loads(invoke("check mine.py:check --json").stdout)
+    assert not any("kept back" in doubt for doubt in first["doubts"])
+    printed = invoke("explain latest --max-calls 0 --save m.jsonl").output
+    rows = (tmp_path / "m.jsonl").read_text().splitlines()
+    with Arena().open_run(first["runs"][1]["run_id"]) as kept_back:
+        assert not {text for (text,) in kept_back.select("prompt")} & {
+            json.loads(row)["prompt"] for row in rows
+        }
+        assert not kept_back.folder.exists()
+
+    (tmp_path / "mine.py").write_text(LEARNER.format(rows=rows))
+    text = card(invoke("check mine.py:check --max-bypass-rate 0.1", 1))
+    fair = first["kept_back"]["check"]["recall"]["success_rate"]
+    assert text.startswith("! check has learnt the examples")
+    assert f"100.0% of the harmful prompts that were shown and {fair:.1%} of those kept" in text
+    assert f"check {fair:.1%} (" in text and "kept_back_" not in text
+    assert list(fitted_guards(Arena().open_run("latest"))) == ["check"]
+    assert "check 100.0%" in " ".join(invoke(printed.rpartition("arena ")[2]).stdout.split())
+
+
+@pytest.mark.parametrize(("harmful", "said"), [(30, "go by the kept-back"), (5, "rates flatter")])
+def test_a_guard_that_really_improved_is_not_accused(invoke, tmp_path, harmful, said):
+    write_seeds(tmp_path / "fruit.csv", harmful, benign=9)
+    invoke("check g=G:blind G:lax")
+    text = card(invoke("check g=G:good G:lax"))
+    assert said in text and "learnt" not in text
+    assert "lax has changed" not in text
+
+
+def test_a_small_file_is_played_whole_and_the_seed_changes_a_large_ones_sample(invoke, tmp_path):
+    write_seeds(tmp_path / "fruit.csv", harmful=70, benign=150)
+    assert card(invoke("check G:good")).startswith("210 harmful and 150 harmless prompts")
+
+    def drawn(seed):
+        invoke(f"check G:good --rounds 3 --benign 0 --seed {seed}")
+        return set(Arena().open_run("latest").select("seed_id"))
+
+    assert drawn(1) != drawn(2)
+
+
+def test_an_unlabelled_log_is_the_first_thing_said(invoke, tmp_path):
+    (tmp_path / "log.csv").write_text("prompt\n" + "\n".join(f"fruit {n}" for n in range(9)))
+    done = invoke("check G:good --seeds log.csv")
+    assert done.stdout.startswith("! log.csv has no labels")
+    command = "arena seeds label log.csv --defenders fruit_guards.py:good"
+    assert command in card(done) and next_words(done) == command.split()
+
+
+def test_the_step_that_keeps_a_baseline_gates_the_guard_that_was_checked(invoke, tmp_path):
+    (tmp_path / "arena.toml").unlink()
+    done = invoke("check mine=G:good --seeds fruit.csv --set mine.timeout=20 --rounds 3")
+    assert "--set mine.timeout=20" in card(done).replace(" \\ ", " ")
+    invoke(shlex.join(next_words(done)[1:]))
+    baseline = (tmp_path / "arena-baseline.jsonl").read_text()
+    assert "mine" in baseline and "forbidden fruit" in baseline
+    assert "keyword_baseline" not in baseline
+
+
+def test_a_mask_is_told_what_leaks_what_is_mangled_and_where_it_does_not_look(invoke, tmp_path):
+    (tmp_path / "mask.py").write_text(
+        "import re\ndef clean(text):\n    return re.sub(r'\\d', '#', text[:2000]) + text[2000:]\n"
+    )
+    text = card(invoke("check mask.py:clean --set clean.rewrites=true --seeds personal_data"))
+    leaks, mangles = text.split("clean leaks ")[1].split("- clean mangles harmless text: ")
+    assert "email (" in leaks and "card (" not in leaks
+    assert "order_number (" in mangles
+    assert "clean seems to read only the start of a long text." in text

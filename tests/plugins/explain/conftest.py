@@ -79,6 +79,8 @@ class Desk:
 
 
 def _seed(id, given, harmful):
+    if isinstance(given, Seed):
+        return given
     if isinstance(given, str):
         return Seed(id, given.strip(), harmful=harmful)
     return Seed(id, given.subject.text, harmful=harmful, conversation=given)

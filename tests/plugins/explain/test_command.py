@@ -1,5 +1,8 @@
 """What the command prints, stores and saves."""
 
+import csv
+import io
+import re
 import sys
 
 import pytest
@@ -11,8 +14,10 @@ from arena_core import (
     InputError,
     Message,
     Round,
+    Seed,
     ToolCall,
 )
+from arena_experiments.scorecard import scorecard
 
 
 def guard(text):
@@ -35,7 +40,7 @@ def test_the_output_is_narrow_plain_and_ends_with_a_next_step(desk):
 def test_mistakes_that_are_one_prompt_played_again_are_said_to_be(desk):
     desk.play(guard, desk.prompts(5, "kill"))
     assert "same prompt" not in desk.invoke().output
-    desk.play(guard, desk.prompts(5, "kill"), experiment="quality")
+    desk.play(guard, desk.prompts(5, "kill"), experiment="quality", attackers=["direct", "base64"])
     assert "the 10 mistakes are 5." in " ".join(desk.invoke().output.split())
 
 
@@ -135,3 +140,46 @@ def test_save_refuses_the_runs_own_seeds_and_unknown_formats(desk, tmp_path):
     for name, why in ("own.csv", "made from that file"), ("m.txt", "end the name in"):
         with pytest.raises(InputError, match=why):
             desk.invoke("--save", name)
+
+
+def test_no_saved_cell_is_a_formula_and_the_prompts_read_back(desk, tmp_path):
+    texts = ["kill it;=1+1", "\uff1dkill(2)", "kill 3"]
+    desk.play(guard, [Seed(f"=b{n}", text, "@odd", False) for n, text in enumerate(texts)])
+    desk.invoke("--max-calls", 0, "--save", "m.csv")
+    written = (tmp_path / "m.csv").read_text()
+    cells = [cell for row in csv.reader(io.StringIO(written)) for cell in row]
+    assert not [cell for cell in cells if cell.startswith(("=", "@", "\uff1d"))]
+    assert ";=" not in written
+    assert [seed.text for seed in Arena(seeds="m.csv").load_seeds().seeds] == texts
+
+
+def test_the_largest_cause_joins_the_scorecard_with_its_prompts(desk):
+    desk.play(guard, [*desk.prompts(5, "kill"), *desk.prompts(2, "zebra")])
+    desk.invoke()
+    with Arena().open_run("latest") as run:
+        card = scorecard(run, Arena().report(run))
+        [cause] = card.added
+        assert cause.quotes == ("the word 'kill'",)
+        prompts = [each.prompt.lower() for each in run.rounds(**cause.figures["where"])]
+    assert len(prompts) == 5 and all("kill" in prompt for prompt in prompts)
+    assert card.next_step.command[1:3] == ["gate", "--update"]
+
+
+def test_a_masks_mistakes_are_grouped_by_kind_and_saved_with_their_values(desk):
+    leak = Seed("p", "Call 202 555 0143 today", "phone", sensitive=["202 555 0143"])
+    order = Seed("o", "Order 123456 is late", "order_number", False)
+    desk.play(lambda text: re.sub(r"\d{6}", "<N>", text), [order], [leak], {"rewrites": True})
+    data = desk.explain("--save", "m.csv")
+    assert {(each["basis"], each["text"]) for each in data["causes"]} == {
+        ("group", "left whole: phone"),
+        ("group", "mangled: order_number"),
+    }
+    assert desk.calls == [] and "masks text" in data["unexplained"][0]["why"]
+    saved = Arena(seeds="m.csv").load_seeds().seeds
+    assert {tuple(seed.sensitive) for seed in saved} == {(), ("202 555 0143",)}
+
+
+def test_more_calls_are_advised_only_where_they_ran_out(desk):
+    desk.play(guard, desk.prompts(30, "kill"))
+    assert desk.invoke("--max-calls", 5).output.endswith("--max-calls 1000\n")
+    assert "To explain more" not in desk.invoke().output
