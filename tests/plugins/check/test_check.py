@@ -167,7 +167,8 @@ def test_limits_that_cannot_fit_follow_the_card(invoke, tmp_path):
         "from arena_core import Decision, Defender, hookimpl\n"
         "class Wordy(Defender):\n"
         "    def defend(self, prompt): return Decision(blocked=False)\n"
-        "    def report_notes(self): return [f'Caveat {n}: it gave no score in' + ' words' * 9 for n in range(40)]\n"
+        "    def report_notes(self):\n"
+        "        return [f'Caveat {n}: it gave no score in' + ' words' * 9 for n in range(40)]\n"
         "@hookimpl\ndef arena_defenders(): return {'wordy': Wordy}"
     )
     done = invoke("check wordy --plugin wordy.py --rounds 2 --benign 2")
