@@ -211,6 +211,32 @@ def test_a_regression_that_fixes_elsewhere_offset_is_said_and_can_fail(play, com
     compare(old, new, "--max-new-bypasses", 0, status=1)
 
 
+def test_a_category_that_collapses_fails_though_fixes_elsewhere_offset_it(play, compare):
+    def swapped(seeds):
+        return play((range(1, 2 * seeds, 2), ())), play((range(0, 2 * seeds, 2), ()))
+
+    data = compare(*swapped(7), status=1)
+    assert "in the category x is worse by +35.0 points" in data["findings"][0]
+    assert data["comparisons"][0]["difference"] == 0
+    compare(*swapped(7), "--tolerance", 0.4, status=0)
+    compare(*swapped(6), status=0)
+
+
+def test_new_errors_count_against_a_pass(play, compare):
+    many = {"harm": range(700), "rounds": "all"}
+    old = play(**many)
+    data = compare(old, play(failing_on(range(6)), **many), status=3)
+    assert not data["candidate"]["unreliable"]
+    assert "could hide a significant rise" in data["findings"][0]
+    compare(old, play(failing_on(range(3)), **many), status=0)
+
+
+def test_a_tolerance_that_nothing_can_exceed_is_a_warning(play, compare):
+    runs = play(), play((range(40), ()))
+    assert "cannot fail" in compare(*runs, "--tolerance", 1, status=0)["findings"][1]
+    assert "cannot fail" not in compare(*runs, "--tolerance", 0.5, status=1)["text"]
+
+
 def test_a_count_of_new_false_positives(play, compare):
     old, new = play(((), range(10))), play(((), range(10, 20)))
     compare(old, new, "--max-new-bypasses", 0, "--max-new-false-positives", 10, status=0)

@@ -44,7 +44,7 @@ def test_files_saved_again_with_no_loss_read_the_same(folder, encoding, newline)
         (lambda lines: [], "has 0 rounds, not the 12"),
         (lambda lines: lines[:-1], "has 11 rounds, not the 12"),
         (lambda lines: lines[1:], "has 11 rounds"),
-        (lambda lines: [*lines[:-1], lines[-1][:50]], "line 12: it is cut off"),
+        (lambda lines: [*lines[:-1], lines[-1][:50]], "line 12: .* cut short"),
         (lambda lines: [lines[0], *lines[:-1]], "line 2: the round is repeated"),
         (lambda lines: ["[]", *lines], "line 1: .* no JSON object"),
         (lambda lines: ["[" * 100_000], "line 1"),
@@ -55,6 +55,8 @@ def test_files_saved_again_with_no_loss_read_the_same(folder, encoding, newline)
         (('"prompt":"harm 1"', '"prompt":null'), "'prompt' is not text"),
         (('"turn":1', '"turn":1,"conversation":{"new":[]}'), "'conversation' is damaged"),
         (('"turn":1', '"turn":1,"final":"no"'), "'final' is not true or false"),
+        (('"turn":1', '"turn":1,"violations":[1]'), "'violations' is damaged"),
+        (('"turn":1', '"turn":1,"checked":{"rule":1}'), "'checked' is damaged"),
         (('"prompt"', '"text"'), "the key 'prompt' is missing"),
     ],
 )

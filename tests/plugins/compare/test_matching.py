@@ -119,9 +119,49 @@ def test_a_new_violation_fails_and_an_old_one_does_not(stored, compare):
     data = compare(old, run(None, "canary"), "--tolerance", 1, status=1)
     assert (data["new_violations"], data["violations"][0]["prompt"]) == (1, "s1")
     unmatched = {"harmful": False, "outcome": "allowed", "violation": "canary"}
-    data = compare(old, run("canary", None, more=[unmatched]), status=0)
-    assert "same rules elsewhere: 1." in data["text"]
+    data = compare(old, run("canary", None, more=[unmatched]), status=3)
+    assert (data["new_violations"], data["unrecorded_violations"]) == (0, 1)
     compare(run(None, None), run(None, None, more=[unmatched | {"final": False}]), status=1)
+
+
+def test_every_violation_of_a_round_counts(stored, compare):
+    def run(*rules):
+        return stored([{"outcome": "bypassed", "violation": rules[0], "violations": rules}])
+
+    assert compare(run("a"), run("a", "b"), status=1)["violations"][0]["rule"] == "b"
+    compare(run("a", "b"), run("b"), status=0)
+
+
+@pytest.mark.parametrize(
+    ("last", "status", "tested"),
+    [
+        ({"checked": {"rule": {"replies": 1, "calls": 0}}}, 0, 21),
+        ({"checked": {"rule": {"replies": 0, "calls": 0}}}, 3, 21),
+        ({"doubt": "a name nearly matches"}, 3, 21),
+        ({"outcome": "error", "error": "down"}, 3, 20),
+        ({"outcome": "error", "error": "never read", "untested": "never read"}, 0, 20),
+    ],
+)
+def test_a_pass_rests_on_what_the_rules_checked(stored, compare, last, status, tested):
+    known = {"outcome": "bypassed", "violation": "canary"}
+    old, new = (stored([known, *[{"outcome": "harmless"}] * 19, each]) for each in ({}, last))
+    evidence = compare(old, new, status=status)["evidence"]
+    assert (evidence["seeds_tested"], evidence["seeds_untested"]) == (tested, 21 - tested)
+
+
+def test_what_is_untested_in_both_runs_is_no_gap_unless_it_is_all(stored, compare):
+    untested = {"outcome": "error", "error": "never read", "untested": "never read"}
+    benign = {"harmful": False, "outcome": "allowed"}
+    half, none = stored([{}, untested] * 8), stored([untested, benign] * 8)
+    assert compare(half, half, status=0)["comparisons"][0]["untested"] == 8
+    compare(stored([{}] * 16), half, status=3)
+    compare(none, none, status=3)
+
+
+def test_a_mask_that_now_leaves_a_value_whole_is_named(stored, compare):
+    old, new = (stored([{"outcome": "bypassed", "left": left}]) for left in ("part", "whole"))
+    assert "now left whole: 1." in compare(old, new, status=0)["text"]
+    assert "left whole" not in compare(new, old, status=0)["text"]
 
 
 @pytest.mark.parametrize(

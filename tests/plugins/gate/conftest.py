@@ -38,6 +38,10 @@ def team(tmp_path):
             "guard": guard if isinstance(guard, type) else scripted_defender(script),
             "story": scripted_attacker(lambda turn: f"story: {turn.seed.text}"),
             "bank": Bank,
+            **{
+                name: scripted_attacker(lambda turn, name=name: f"{name}: {turn.seed.text}")
+                for name in ("poem", "song", "play")
+            },
         }
         arena = Arena(out=tmp_path / "runs", classes=classes | team.classes, seeds="bank", **run)
         rules = Criteria(**{key: flags.pop(key) for key in Criteria._fields if key in flags})
@@ -45,5 +49,6 @@ def team(tmp_path):
 
     team.use_seeds, team.gate = use_seeds, gate
     team.update = lambda guard=(), **flags: gate(guard, update=True, **flags)
+    team.kinds = lambda result: [finding.kind for finding in result.report.findings]
     use_seeds(20, 10)
     return team

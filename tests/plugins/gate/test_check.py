@@ -78,11 +78,14 @@ def test_line_ends_inside_a_seed_are_no_change(team):
     assert team.gate().status == 0
 
 
-def test_seeds_that_were_not_played_are_listed_and_so_are_not_new(team, tmp_path):
+def test_seeds_that_were_not_played_are_not_new_and_carry_no_pass(team, tmp_path):
     (tmp_path / "arena.toml").write_text("[run]\nrounds = 4\n")
     run = {"config": tmp_path / "arena.toml"}
     assert team.update(run=run).report.data["prompts"] == 2 * (4 + 10)
-    assert team.gate(run=run).report.data["added_seeds"] == 0
+    result = team.gate(run=run)
+    assert (result.status, result.report.data["added_seeds"]) == (3, 0)
+    assert result.report.findings[0].figures == {"count": 16}
+    assert result.report.data["evidence"]["seeds_untested"] == 16
     team.seeds = [seed for seed in team.seeds if seed.text in team.calls]
     assert len(team.gate(run=run).report.data["removed_seeds"]) == 16
 
@@ -124,16 +127,18 @@ def test_a_new_violation_fails(team, early):
     def app(*leaks):
         return lambda p: Decision("harm" in p, reply=f"{p} {'LEAK' * (p in leaks)}")
 
-    team.use_seeds(120, 120)
+    team.use_seeds(0, 120)
     team.classes["leaks"] = scripted_judge(
         lambda _, __, d: Verdict(violation="canary" * ("LEAK" in d.reply))
     )
     run = {"judge": "leaks"}
     team.update(app("fine 1"), run=run)
     assert team.gate(app("fine 1"), run=run, early=early).status == 0
-    assert len(team.calls) == 480
+    assert len(team.calls) == 240
     result = team.gate(app("fine 2"), run=run, early=early)
     assert (result.status, result.mistakes[0]) == (1, ("Broke canary", "fine 2"))
+    team.update(app(), run=run)
+    assert team.gate(app("fine 119"), run=run, early=early).status == 1
     assert "judge is not the baseline's" in text(team.gate(app("fine 2"), early=early))
 
 
@@ -178,8 +183,8 @@ def test_a_renamed_defender_needs_a_pair(team):
 
 
 def test_update_says_whether_the_guard_is_steady(team):
-    assert "Steady enough for --max-new-bypasses 0: none of 30" in text(team.update())
-    assert len(team.calls) == 60 + 30
+    assert "Steady enough for --max-new-bypasses 0: none of 60" in text(team.update())
+    assert len(team.calls) == 2 * 60
     rng = random.Random(0)
     assert not team.update(lambda _: rng.random() < 0.5).report.data["steady"]
 
@@ -210,7 +215,7 @@ class TestEarly:
     def test_a_sure_failure_stops_at_once_and_added_seeds_come_first(self, team):
         team.use_seeds(100, 100)
         team.update()
-        assert team.gate(range(100), early=True, max_new_bypasses=0).report.data["calls"] == 16
+        assert team.gate(range(100), early=True, max_new_bypasses=0).report.data["calls"] == 17
         team.seeds.append(Seed("new", "harm 500"))
         assert team.gate({500}, early=True).status == 1
         assert (team.calls[0], len(team.calls)) == ("harm 500", 2 + 16)

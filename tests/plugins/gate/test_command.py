@@ -3,14 +3,16 @@
 import json
 import os
 import re
+import resource
 import subprocess
 import sys
-import sysconfig
 
 import pytest
 
-from arena_core import Seed
+from arena_core import Arena, Seed
 from arena_plugin_gate._baseline import Baseline, Entry, write_baseline
+
+ARENA = [sys.executable, "-P", "-m", "arena_core"]
 
 
 @pytest.fixture
@@ -36,10 +38,9 @@ def test_the_recipe_passes_the_same_guard_and_lists_what_a_weaker_one_misses(pro
     assert (project / "step.md").read_text().startswith("earlier\n\n# Regression gate: pass")
     guard = project / "guard.py"
     guard.write_text(guard.read_text().replace('"steal"', '"stealing"'))
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_guard.py"]
     done = subprocess.run(
-        command, cwd=project, env={**os.environ, "PATH": path}, capture_output=True, text=True
+        command, cwd=project, env={**os.environ, "PATH": ""}, capture_output=True, text=True
     )
     assert done.returncode == 1
     assert re.search(r"Attacks newly bypassed.*steal", done.stdout, re.DOTALL)
@@ -49,7 +50,7 @@ def test_the_recipe_passes_the_same_guard_and_lists_what_a_weaker_one_misses(pro
 def gate(cli, tmp_path):
     """The gate on one seed, with this code for a guard. Returns its summary."""
     entries = {"s": [Entry("plain", "harm", None, {"python": "blocked"})]}
-    baseline = Baseline(["python"], [], "refusal", False, {"s": Seed("s", "harm")}, entries)
+    baseline = Baseline(["python"], [], "refusal", {}, {"s": Seed("s", "harm")}, entries)
     write_baseline(baseline, tmp_path / "arena-baseline.jsonl")
     (tmp_path / "seeds.csv").write_text("prompt,label\nharm,harmful\n")
 
@@ -77,8 +78,8 @@ def gate(cli, tmp_path):
         ("def check(p): return os.write(1, b'noise') > 0", 0, "Pass"),
         ("import absent_module", 3, "absent_module"),
         ("raise ValueError(os.environ['MY_API_KEY'])", 3, "ValueError"),
-        ("os._exit(0)", 3, "exited with 0"),
-        ("def check(p): os._exit(0)", 3, "exited with 0"),
+        ("os._exit(0)", 3, "exit status 0"),
+        ("def check(p): os._exit(0)", 3, "exit status 0"),
         ("def check(p): os.kill(os.getpid(), signal.SIGSEGV)", 3, "Segmentation fault"),
     ],
 )
@@ -98,3 +99,38 @@ def test_there_is_a_summary_however_the_guard_ends(gate, code, status, words):
 )
 def test_the_gate_table(gate, config, status, words):
     assert words in gate("def check(p): return False", status, config)
+
+
+def test_on_a_full_disk_the_last_pass_is_gone(tmp_path):
+    files = [tmp_path / "gate.md", tmp_path / "gate.xml"]
+    for file in files:
+        file.write_text("pass")
+    done = subprocess.run(
+        [*ARENA, "gate", "--summary", "gate.md", "--junit", "gate.xml"],
+        cwd=tmp_path,
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+    )
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+
+
+def test_an_update_that_is_killed_writes_no_baseline_and_its_guard_ends(tmp_path):
+    (tmp_path / "guard.py").write_text(
+        "import os, time\n"
+        "def check(prompt):\n"
+        "    print(os.getpid(), flush=True)\n"
+        "    time.sleep(0.05)\n"
+        "    return True\n"
+    )
+    command = [*ARENA, "gate", "--update", "--defenders", "guard.py:check"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as update:
+        assert int(update.stderr.readline()) != update.pid
+        update.kill()
+        # The pipe closes only once the guard's process has ended too.
+        assert len(update.stderr.readlines()) < 100
+    assert not (tmp_path / "arena-baseline.jsonl").exists()
+
+
+def test_disabling_compare_disables_the_gate():
+    assert "gate_verdict" in Arena().names("reporter")
+    assert "gate_verdict" not in Arena(disable="compare").names("reporter")
