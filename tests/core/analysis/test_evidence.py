@@ -11,7 +11,7 @@ READ = {"rule": {"replies": 1, "calls": 2}}
 
 @pytest.fixture
 def play(tmp_path):
-    """A run on 30 seeds in which the judge gives `last` for one reply, and `rest` for the others."""
+    """A run on 30 seeds. The judge gives `last` for one reply, and `rest` for the others."""
 
     def run(last, rest=READ, answer=None, **settings):
         def judge(seed, *_):
