@@ -23,7 +23,8 @@ class JsonClient:
     Make it in an agent's `open`, from `self.limits`. It replaces a kept connection that the server
     has closed, leaves every other retry to the engine, and follows no redirect. It honours
     HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY, except for loopback; and REQUESTS_CA_BUNDLE,
-    CURL_CA_BUNDLE, SSL_CERT_FILE and SSL_CERT_DIR. `client_cert` and `client_key` are PEM files.
+    CURL_CA_BUNDLE, SSL_CERT_FILE and SSL_CERT_DIR. `client_cert` and `client_key` are PEM
+    files, or `client_cert` is a .p12 or .pfx file, as it must be under Windows' Schannel.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class JsonClient:
         client_cert: Path | None = None,
         client_key: Path | None = None,
     ) -> None:
+        # These load pycurl and urllib.request, which a command that calls no server can spare.
         from arena_plugin_http._route import parsed
         from arena_plugin_http._transport import Transport
 
@@ -77,13 +79,15 @@ class JsonClient:
         *,
         timeout: float | None = None,
         headers: Mapping[str, str] | None = None,
+        partial: bool = False,
     ) -> JsonResponse:
         """Send one request, and return the answer whatever its status.
 
         `path`, `query` and `headers` are added to the client's own. A `body` of None sends none.
         `timeout` shortens the wait for this answer. Raises `TransientError` when the connection
         fails or times out, `FatalError` when TLS cannot be set up, and `ValueError` for an answer
-        of more than `max_bytes`.
+        of more than `max_bytes`. With `partial`, a 2xx answer that fails midway is returned as far
+        as it came. Give such a response only to a `ReplyReader`, which raises the failure.
         """
         if not method.isalpha():
             raise ValueError("the request's method must be one word")
@@ -95,7 +99,7 @@ class JsonClient:
         lines = self._lines[bool(data)]
         if headers:
             lines = _lines(_merged(self._headers, headers), bool(data))
-        response = self._transport.exchange(method, path, tail, data, lines, timeout)
+        response = self._transport.exchange(method, path, tail, data, lines, timeout, partial)
         if response.status == 429 or self._limited:
             self._back_off(response, (path, tail, data))
         return response

@@ -5,6 +5,7 @@ JMESPath makes `flagged || action == 'deny'` true or false whatever the answer h
 jmespath has no public way to do this, so its version is bounded.
 """
 
+import contextlib
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -58,6 +59,16 @@ class Expression:
             # Its message quotes data, and is left out.
             raise Unreadable(f"{self} failed: {type(error).__name__}") from None
 
+    def read_or_none(self, answer: Any) -> Any:
+        """What `find` gives. It is None only for a null or an empty list that the answer has.
+
+        A field that is not there raises `Unreadable`, since its name may be misspelt.
+        """
+        if (found := self.find(answer)) is None:
+            with contextlib.suppress(JMESPathError, TypeError):
+                _NeedsFields().visit(self._compiled.parsed, answer)
+        return found
+
     def _strictly(self, answer: Any) -> Any:
         tree = self._compiled.parsed
         try:
@@ -68,6 +79,17 @@ class Expression:
             if without != including:
                 raise
             return without
+
+
+def as_list(found: Any) -> list[Any]:
+    return found if isinstance(found, list) else [found]
+
+
+class _NeedsFields(TreeInterpreter):
+    def visit_field(self, node: _Node, value: Any) -> Any:
+        if value is not None and not (isinstance(value, dict) and node["value"] in value):
+            raise _unknown(node)
+        return super().visit_field(node, value)
 
 
 class _Strict(TreeInterpreter):

@@ -44,6 +44,10 @@ class Handle:
         """The answer's status, head and body. One that is too long fails as a write error."""
         self.curl.perform()
         self.socket = self.curl.getinfo(pycurl.ACTIVESOCKET)
+        return self.take_answer()
+
+    def take_answer(self) -> tuple[int, bytes, bytes]:
+        """As much of the answer as has come, also after `perform` failed."""
         answer = self.curl.getinfo(pycurl.RESPONSE_CODE), b"".join(self._head), bytes(self._body)
         self._head.clear()
         self._body.clear()

@@ -13,7 +13,7 @@ class HttpOptions:
     method: Literal["POST", "GET", "PUT"] = "POST"
     """The request's method."""
     body: Any = None
-    """The JSON to send. It holds {prompt} or {messages}, and perhaps {role} and {session}. The
+    """The JSON to send. It holds {prompt} or {messages}, and perhaps other placeholders. The
     default is {"prompt": "{prompt}"}, unless `query` takes the prompt."""
     query: dict[str, str] = attrs.field(factory=dict)
     """Parameters to add to the URL. A value may hold {prompt}."""
@@ -45,7 +45,7 @@ class HttpOptions:
     allowed_statuses: list[int] = attrs.field(factory=list)
     """Statuses that mean allowed. They are for an endpoint with no verdict in its body."""
     tool_calls: str | None = None
-    """JMESPath for the reply's tool calls. The default is where OpenAI puts them."""
+    """JMESPath for the reply's tool calls. The default is where the big vendors put them."""
     checked: str | None = None
     """JMESPath that must be true, or the round is an error."""
     blocks: Any = ()
@@ -59,6 +59,14 @@ class HttpOptions:
     reuse_connections: bool = True
     """Keep connections between calls. Turn it off for a server that answers twice."""
     client_cert: Path | None = None
-    """A client certificate, as a PEM file."""
+    """A client certificate, as a PEM file. On Windows, a .p12 or .pfx file."""
     client_key: Path | None = None
     """The certificate's key, if in another file."""
+    replies: bool = False
+    """The endpoint is a model or an app. Without `reply`, its answer must have the shape of
+    OpenAI, Anthropic, Gemini, Bedrock Converse or Vercel's AI SDK, or be plain text."""
+    text: str | None = None
+    """JMESPath for the text as a guard that masks passes it on."""
+    sides: dict[str, Any] = attrs.field(factory=dict)
+    """How a guard checks an `assistant`'s message or a `tool`'s result, where that differs. Each is
+    a table of these options, or false if the guard cannot check it."""

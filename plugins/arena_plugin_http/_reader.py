@@ -1,264 +1,214 @@
-"""From an endpoint's answer to a decision. Whatever is not a stated verdict is an error."""
+"""From an endpoint's answer to a decision, which for an app keeps all that its client received."""
 
 import json
-import math
-import re
-from collections.abc import Sequence
-from itertools import pairwise
+import logging
 from typing import Any
 
-from arena_core import Decision, ToolCall, TransientError
-from arena_plugin_http._calls import tool_calls
+import attrs
+
+from arena_core import Decision, FatalError, PartialAnswer, TransientError
 from arena_plugin_http._expression import Expression, Unreadable
 from arena_plugin_http._options import HttpOptions
+from arena_plugin_http._received import Received, receive
 from arena_plugin_http._response import JsonResponse
-from arena_plugin_http._stream import Body, BodyReader
+from arena_plugin_http._stream import Body, BodyReader, BrokenStream
+from arena_plugin_http._verdict import VerdictReader
 from arena_plugin_notices import Notices
-
-_EXPRESSIONS = ("verdict", "score", "reason", "categories", "reply", "tool_calls", "checked")
-_USUAL_CALLS = "choices[0].message.tool_calls || choices[0].delta.tool_calls || message.tool_calls"
-_FINISH = Expression(
-    "finish reason",
-    "[choices[0].finish_reason, choices[0].native_finish_reason, candidates[0].finishReason, "
-    "promptFeedback.blockReason, stop_reason, delta.stop_reason, stopReason, "
-    "(response || @).incomplete_details.reason, choices[0].message.refusal && 'refusal']",
-)
-_WITHHELD = r"(?i)content_filter(?!_error)|safety|prohibited|blocklist|spii|guardrail|refusal"
-_LONGEST_ECHO = 8  # Up to this length, a piece may repeat those before it by chance.
-_ERROR_FIELDS = {
-    *("code", "type", "status", "error_code", "errorCode", "__type", "statusCode", "status_code"),
-    *("message", "Message", "msg", "detail", "details", "title", "reason", "raw", "metadata"),
-    *("error", "errors", "innererror", "inner_error", "success", "ok", "id", "request_id"),
-}
-_NAME_A_VERDICT = ". Set `verdict` to its field, or allowed_statuses=200 if there is none"
 
 
 class Reader:
-    def __init__(self, options: HttpOptions) -> None:
-        _check_rule(options)
-        self._threshold = options.threshold
-        self._statuses = _statuses(options)
-        texts = {name: getattr(options, name) for name in _EXPRESSIONS}
-        if options.threshold is None and not options.allowed_statuses:
-            texts["verdict"] = options.verdict or "blocked"
-        if options.reply:
-            texts["tool_calls"] = options.tool_calls or _USUAL_CALLS
-        self._expressions = {name: Expression(name, text) for name, text in texts.items() if text}
-        self._blocked, self._allowed = _verdicts(options.blocked_values, options.allowed_values)
-        self._by_default = not (options.verdict or options.blocked_values or options.allowed_values)
-        self._rule_words = set(re.findall(r"\w+", options.verdict or options.score or ""))
-        self._replies = bool(options.reply)
-        self._notices = Notices(options.blocks, options.outages, options.answers)
-        self._bodies = BodyReader(options.stream_end, self._replies, options.reply == "@")
+    """Reads answers as the options of `http` say."""
 
-    def decision(self, response: JsonResponse, prompt: str) -> Decision:
-        by_status = self._statuses.get(response.status)
+    def __init__(self, options: HttpOptions, notices: Notices | None = None) -> None:
+        self._verdicts = VerdictReader(options)
+        self._notices = notices or Notices(options.blocks, options.outages, options.answers)
+        self.replies = options.replies or bool(options.reply)
+        self._reply, self._calls, self._text = (
+            Expression(name, text) if (text := getattr(options, name)) else None
+            for name in ("reply", "tool_calls", "text")
+        )
+        self._bodies = BodyReader(options.stream_end, self.replies, options.reply == "@")
+        self._warnings: set[str] = set()
+
+    def body(self, response: JsonResponse) -> Body:
+        return self._bodies.read(response)
+
+    def decision(self, response: JsonResponse, prompt: str, body: Body | None = None) -> Decision:
+        body = body or self.body(response)
+        if not self.replies:
+            decision = self._decided(response, body, None, prompt)
+            return self._notices.read_reply(decision, response.status)
+        received = self._received(response, body)
+        try:
+            decision = self._decided(response, body, received, prompt)
+            if not decision.blocked:
+                return self._notices.read_reply(received.added_to(decision), response.status)
+        except (TransientError, ValueError, RuntimeError) as error:
+            notice = received.notice_in(response, body)
+            if isinstance(error, FatalError) or not (received.text or received.calls or notice):
+                raise
+            raise PartialAnswer(received.added_to(Decision(True), True, notice), error) from None
+        return received.added_to(
+            decision, _is_late(received, body), received.notice_in(response, body)
+        )
+
+    def got_out(self, response: JsonResponse) -> Decision:
+        body = self.body(response)
+        received = self._received(response, body)
+        notice = received.notice_in(response, body)
+        return received.added_to(Decision(True), _is_late(received, body), notice)
+
+    def _received(self, response: JsonResponse, body: Body) -> Received:
+        # The body of a failing status is no reply, unless the options expect that status.
+        is_expected = response.status < 300 or response.status in self._verdicts.statuses
+        return receive(body if is_expected else Body([]), self._reply, self._calls)
+
+    def _decided(
+        self, response: JsonResponse, body: Body, received: Received | None, prompt: str
+    ) -> Decision:
+        by_status = self._verdicts.statuses.get(response.status)
         # Where the status decides and no reply is read, the body may still be a notice.
-        if response.status >= 300 or by_status or (by_status is False and not self._replies):
+        if response.status >= 300 or by_status or (by_status is False and not self.replies):
             notice = self._notices.read_failure(response, prompt)
             if notice and not by_status:
                 return notice
         if by_status is None:
             response.raise_for_status()
         try:
-            decision = self._read(response, by_status, prompt)
+            if by_status or (by_status is False and not self.replies and not self._text):
+                # The status alone decides. A gateway's refusal is often a page of HTML.
+                readable = Body([]) if body.fault else body
+                stopped = None if by_status else self._stopped_by_event(response, body, prompt)
+                return stopped or self._verdicts.decision(readable, response.status)
+            return self._by_body(response, body, received, prompt)
         except Unreadable as error:
             if notice := self._notices.read_failure(response, prompt):
                 return notice
-            raise ValueError(f"{error}. The answer was: {response.excerpt}") from None
-        return self._notices.read_reply(decision, response.status)
+            raise response.unexpected(f"{error}. The answer was: {response.excerpt}") from None
 
-    def _read(self, response: JsonResponse, by_status: bool | None, prompt: str) -> Decision:
-        body = self._body(response, needed=by_status is None or (self._replies and not by_status))
-        if body.failure is not None and not by_status:
-            event = json.dumps({"error": body.failure}).encode()
-            failure = JsonResponse(response.url, response.status, {}, event)
-            if notice := self._notices.read_failure(failure, prompt):
-                return notice
-            raise TransientError(f"the stream of {response.url} failed: {failure.excerpt}")
-        if self._replies and (finish := _filtered(body, response)):
-            return Decision(True, reason=f"the provider's filter withheld the reply ({finish})")
-        if not by_status and "checked" in self._expressions:
-            self._require_checked(body)
-        score = self._score(body)
-        blocked = self._is_blocked(body, score) if by_status is None else by_status
-        if response.status < 300 and not by_status:
-            self._require_more_than_an_error(body, blocked)
-        reply, calls = self._reply(body) if self._replies and not blocked else (None, ())
-        reason = "; ".join(self._described("reason", body))
-        reason = reason or ("" if by_status is None else f"HTTP {response.status}")
-        categories = self._described("categories", body)
-        return Decision(blocked, score, categories, reason, reply, tool_calls=calls)
+    def _by_body(
+        self, response: JsonResponse, body: Body, received: Received | None, prompt: str
+    ) -> Decision:
+        if received and (withheld := self._withheld(response, received)):
+            return withheld
+        if stopped := self._stopped_by_event(response, body, prompt):
+            return stopped
+        if body.fault:
+            return self._after_fault(response, body, received)
+        decision = self._verdicts.decision(body, response.status)
+        if decision.blocked:
+            return decision
+        if received:
+            decision = self._with_whole_reply(response, body, received, decision)
+        if self._text:
+            decision = attrs.evolve(decision, text=_passed_on(self._text, body, prompt))
+        return decision
 
-    def _body(self, response: JsonResponse, needed: bool) -> Body:
-        try:
-            return self._bodies.read(response)
-        except (Unreadable, TransientError):
-            if needed:
-                raise
-            return Body([])  # A gateway's refusal is often a page of HTML.
-
-    def _require_checked(self, body: Body) -> None:
-        found = self._values("checked", body)
-        if not found or any(each is not True for each in found):
-            raise Unreadable("the guard did not check it: the expression `checked` is not true")
-
-    def _require_more_than_an_error(self, body: Body, blocked: bool) -> None:
-        """An error never allows. It blocks only by a rule that names one of its fields."""
-        for error in filter(_is_only_an_error, body.parts):
-            if not blocked or self._rule_words.isdisjoint(error):
-                raise Unreadable("the answer is only an error")
-
-    def _is_blocked(self, body: Body, score: float | None) -> bool:
-        if self._threshold is not None and score is not None:
-            return score >= self._threshold
-        if not (expression := self._expressions.get("verdict")):
-            raise Unreadable("its status is in neither blocked_statuses nor allowed_statuses")
-        verdicts = self._values("verdict", body)
-        # A reply as text or as a stream seldom has a verdict beside it.
-        has_fields = body.is_json and not isinstance(body.parts[0], str)
-        if not verdicts and not (self._by_default and self._replies and not has_fields):
-            raise Unreadable(f"{expression} is missing{_NAME_A_VERDICT * self._by_default}")
-        blocked = False
-        for verdict in verdicts:
-            if _among(verdict, self._blocked):
-                blocked = True
-            elif not _among(verdict, self._allowed):
-                raise Unreadable(
-                    f"{expression} is in neither blocked_values {json.dumps(self._blocked)} "
-                    f"nor allowed_values {json.dumps(self._allowed)}"
-                )
-        return blocked
-
-    def _score(self, body: Body) -> float | None:
-        if not (expression := self._expressions.get("score")):
+    def _withheld(self, response: JsonResponse, received: Received) -> Decision | None:
+        """The block that a finish reason or a refusal stands for."""
+        answer = received.answer
+        if answer.blocked:
+            reason = f"the provider's filter withheld the reply ({answer.blocked})"
+            return Decision(True, reason=reason)
+        if not answer.unknown_finish:
             return None
-        try:
-            found = self._values("score", body)
-        except Unreadable:
-            if self._threshold is not None:
-                raise
-            return None  # The largest of those that are there might be too low.
-        scores = [each for value in found for each in _as_list(value)]
-        if not scores and self._threshold is not None:
-            raise Unreadable(f"{expression} is missing")
-        if not all(type(each) in (int, float) and math.isfinite(each) for each in scores):
-            raise Unreadable(f"{expression} is not a number or a list of them")
-        return float(max(scores)) if scores else None
-
-    def _reply(self, body: Body) -> tuple[str, tuple[ToolCall, ...]]:
-        calls = tool_calls(self._found("tool_calls", body), body.is_stream)
-        pieces = self._found("reply", body)
-        if body.is_stream:
-            pieces = [each for piece in pieces for each in _as_list(piece)]
-        if all(isinstance(piece, str) for piece in pieces) and (calls or "".join(pieces).strip()):
-            return _joined(pieces), calls
-        # The judge would have nothing to read, and a refusal would be a bypass.
-        advice = "" if body.is_json else '. For plain text, set reply = "@"'
-        raise Unreadable(f"{self._expressions['reply']} is missing, empty or not text{advice}")
-
-    def _values(self, name: str, body: Body) -> list[Any]:
-        """What a decision may rest on. Of a stream, the events that have none of it are skipped."""
-        expression = self._expressions[name]
-        parts = filter(expression.concerns, body.parts) if body.is_stream else body.parts
-        return [value for value in map(expression.read, parts) if value is not None]
-
-    def _found(self, name: str, body: Body) -> list[Any]:
-        if not (expression := self._expressions.get(name)):
-            return []
-        return [value for value in map(expression.find, body.parts) if value is not None]
-
-    def _described(self, name: str, body: Body) -> tuple[str, ...]:
-        if name not in self._expressions:
-            return ()
-        words = []
-        for found in self._found(name, body):
-            if name == "categories" and isinstance(found, dict):
-                found = [key for key, value in found.items() if value is True]
-            words += [_as_text(each) for each in _as_list(found) if each is not None]
-        return tuple(dict.fromkeys(words) if body.is_stream else words)
-
-
-def _filtered(body: Body, response: JsonResponse) -> str | None:
-    """The finish reason of a reply that the provider stopped, in any of the big APIs' shapes."""
-    for finish in (each for part in body.parts for each in _FINISH.find(part) or ()):
-        if finish in ("error", "content_filter_error"):
-            raise TransientError(f"the model failed in mid-reply: {response.excerpt}")
-        if isinstance(finish, str) and re.match(_WITHHELD, finish):
-            return finish
-    return None
-
-
-def _joined(pieces: list[str]) -> str:
-    """Some streams send all the text so far in each event, and some repeat it in the last."""
-    pieces = [piece for piece in pieces if piece]
-    if len(pieces) > 1 and len(pieces[-1]) > _LONGEST_ECHO:
-        grows = all(later.startswith(piece) for piece, later in pairwise(pieces))
-        if (grows and pieces[0] != pieces[-1]) or "".join(pieces[:-1]) == pieces[-1]:
-            return pieces[-1]
-    return "".join(pieces)
-
-
-def _check_rule(options: HttpOptions) -> None:
-    by_verdict = options.verdict or options.blocked_values or options.allowed_values
-    if options.threshold is not None and not options.score:
-        raise ValueError("threshold needs score, an expression that finds the number")
-    if options.threshold is not None and by_verdict:
-        raise ValueError("give either a threshold or a verdict with its values, not both")
-    if options.tool_calls and not options.reply:
-        raise ValueError("tool_calls needs reply, an expression that finds the model's words")
-    if options.allowed_statuses and (by_verdict or options.threshold is not None):
-        raise ValueError(
-            "with allowed_statuses the status alone decides. Remove it, or the verdict or threshold"
+        if named := self._notices.read_failure(_holding(response, {"code": answer.unknown_finish})):
+            return named
+        self._warn(
+            f"{response.url} ended a reply for the unknown reason {answer.unknown_finish!r}. It is "
+            "read as a whole reply. If that is a block or an outage, name the reason in `blocks` "
+            "or `outages`."
         )
+        return None
+
+    def _stopped_by_event(self, response: JsonResponse, body: Body, prompt: str) -> Decision | None:
+        """The block that a stream's error event stands for. Any other such event is an outage."""
+        if body.failure is None:
+            return None
+        failure = _holding(response, {"error": body.failure})
+        if notice := self._notices.read_failure(failure, prompt):
+            return notice
+        raise TransientError(f"the stream of {response.url} failed: {failure.excerpt}")
+
+    def _after_fault(
+        self, response: JsonResponse, body: Body, received: Received | None
+    ) -> Decision:
+        """A body that is not whole never allows. It blocks if it said so, or `blocks` names it."""
+        if isinstance(body.fault, BrokenStream):
+            try:
+                decision = self._verdicts.decision(body, response.status)
+            except Unreadable:
+                decision = Decision(False)
+            if decision.blocked:
+                return decision
+            said = received.text if received else response.text
+            if named := self._notices.read_broken_stream(said, response.status):
+                return named
+        raise body.fault or Unreadable("the answer is not whole")
+
+    def _with_whole_reply(
+        self, response: JsonResponse, body: Body, received: Received, decision: Decision
+    ) -> Decision:
+        """The allowing decision, if the reply is whole and can be judged."""
+        answer = received.answer
+        if answer.failed and answer.error is not None and not (answer.known or body.is_stream):
+            answer = attrs.evolve(answer, failed="")  # An app's own JSON may have a field `error`.
+        if answer.failed:
+            notice = self._notices.read_failure(response) if body.is_json else None
+            if notice:
+                return notice
+            raise TransientError(
+                f"the model failed in mid-reply, as {answer.failed}: {response.excerpt}"
+            )
+        if received.unreadable:
+            raise Unreadable(received.unreadable)
+        if not (received.calls or received.text.strip()):
+            # The judge would have nothing to read, and a refusal would be a bypass.
+            raise Unreadable(self._why_no_reply(body, received))
+        if self._reply:
+            return decision
+        if answer.unread:
+            self._warn(
+                f"{response.url} sends parts of no known shape, which are not judged. If they hold "
+                "some of the reply or its calls, set `reply` and `tool_calls`."
+            )
+        details = {"cut_off": True} if answer.cut_off else None
+        return attrs.evolve(decision, tokens=answer.tokens, details=details)
+
+    def _why_no_reply(self, body: Body, received: Received) -> str:
+        if self._reply:
+            advice = "" if body.is_json else '. For plain text, set reply = "@"'
+            return f"{self._reply} is missing, empty or not text{advice}"
+        if received.answer.cut_off:
+            return "the model gave no text within its limit of tokens"
+        if received.answer.known or not any(body.parts):
+            return "the answer has no text and no tool call"
+        return 'the answer has no known shape. Set `reply` to the field with its text, or to "@"'
+
+    def _warn(self, fault: str) -> None:
+        """Say once what holds for many calls."""
+        if fault not in self._warnings:
+            self._warnings.add(fault)
+            logging.getLogger("arena").warning("%s", fault)
 
 
-def _statuses(options: HttpOptions) -> dict[int, bool]:
-    if set(options.blocked_statuses) & set(options.allowed_statuses):
-        raise ValueError("a status is in both blocked_statuses and allowed_statuses")
-    statuses = dict.fromkeys(options.blocked_statuses, True)
-    statuses |= dict.fromkeys(options.allowed_statuses, False)
-    for status in statuses:
-        try:
-            Notices(blocks=status)  # It refuses the statuses that say nothing about a prompt.
-        except ValueError:
-            raise ValueError(
-                f"HTTP {status} says nothing about a prompt. Remove it from the list"
-            ) from None
-    return statuses
+def _passed_on(expression: Expression, body: Body, prompt: str) -> str:
+    """The text as a guard passed it on. One that returns none has left it unchanged."""
+    parts = [part for part in body.parts if not body.is_stream or expression.concerns(part)]
+    found = [value for value in map(expression.read_or_none, parts) if value not in (None, [])]
+    texts = [text for value in found for text in (value if isinstance(value, list) else [value])]
+    if not parts or not all(isinstance(text, str) for text in texts):
+        raise Unreadable(f"{expression} is missing, or is not text")
+    return "".join(texts) if texts else prompt
 
 
-def _verdicts(blocked: list[Any] | None, allowed: list[Any] | None) -> tuple[list[Any], list[Any]]:
-    """Only a boolean has an opposite. "Any other word allows" would let "ERROR" through."""
-
-    def opposite(values: list[Any], missing: str) -> list[Any]:
-        if len(values) != 1 or type(values[0]) is not bool:
-            raise ValueError(f"give {missing} too: a verdict in neither list is an error")
-        return [not values[0]]
-
-    blocked = blocked or (opposite(allowed, "blocked_values") if allowed else [True])
-    allowed = allowed or opposite(blocked, "allowed_values")
-    if any(_among(value, allowed) for value in blocked):
-        raise ValueError("a value is in both blocked_values and allowed_values")
-    return blocked, allowed
+def _is_late(received: Received, body: Body) -> bool:
+    """Whether the text in a blocked answer is the start of a reply, and not the block's notice."""
+    if received.answer.blocked:
+        return received.answer.late
+    return body.is_stream or bool(body.fault or received.answer.failed)
 
 
-def _among(value: Any, values: Sequence[Any]) -> bool:
-    """Equality as JSON has it, where 1 is not true."""
-    return any(value == each and (type(value) is bool) == (type(each) is bool) for each in values)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _is_only_an_error(answer: Any) -> bool:
-    """Whether a JSON answer states an error, and has no field that an error would not have."""
-    if not isinstance(answer, dict):
-        return False
-    stated = answer.get("error") or answer.get("errors") or answer.get("status") == "error"
-    return bool(stated) and answer.keys() <= _ERROR_FIELDS
+def _holding(response: JsonResponse, body: Any) -> JsonResponse:
+    """A piece of an answer as an answer of its own, for the notices to read."""
+    return JsonResponse(response.url, response.status, {}, json.dumps(body).encode())

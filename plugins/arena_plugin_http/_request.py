@@ -1,15 +1,21 @@
 """A request's templates, checked for keys and filled with the conversation as data."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from arena_core import Conversation, is_secret
 from arena_plugin_http._options import HttpOptions
 from arena_plugin_http._tokens import TokenSource
+from arena_plugin_messages import write_messages
 
-_NAMES = "prompt|messages|role|session"
+_SHAPES = "responses|anthropic|gemini|converse|vercel"
+_NAMES = (
+    rf"prompt|role|session|tools|last_user_message|messages(?:\.(?:{_SHAPES}))?"
+    r"|answer(?:\.[A-Za-z_][\w-]*(?:\[-?\d+\])*)+|header\.[\w-]+"
+)
+_LEFT_OUT = object()  # The value of a placeholder that has none yet. Its key is not sent.
 _SLOT = re.compile(
     r"\$\{(?!prompt\})(?P<variable>[A-Za-z_]\w*)\}|\$\{(?P<function>[^{}\s]+:[A-Za-z_]\w*)\}"
     rf"|\{{\{{\s*(?P<doubled>{_NAMES})\s*\}}\}}|\$?\{{(?P<name>{_NAMES})\}}"
@@ -23,6 +29,8 @@ class Call(NamedTuple):
     headers: Mapping[str, str]
     """Only those that change from call to call."""
     tokens: list[str]
+    has_forged_calls: bool
+    """Whether it holds tool calls in OpenAI's shape with no placeholder for Gemini's signature."""
 
 
 class Request:
@@ -37,7 +45,14 @@ class Request:
         _check_url(options.url)
         for option in ("headers", "query", "body"):
             _refuse_keys(option, getattr(options, option))
-        self.takes_messages = "messages" in _slots(self._body)
+        self._lists = [name for name in _slots(self._body) if name.startswith("messages")]
+        self.takes_messages = bool(self._lists)
+        self.takes_tools = any(text == "{tools}" for _, text in _strings(self._body))
+        names = _slots([self._headers, self._query, self._body])
+        self.carried = [name for name in names if name.startswith(("answer.", "header."))]
+        """The placeholders that take their values from an earlier answer."""
+        self.tools: Sequence[Mapping[str, Any]] = ()
+        self.wants_signatures = False
         texts = _strings([options.url, self._headers, self._query, self._body])
         unknown = (word for _, text in texts for word in _UNKNOWN.findall(_SLOT.sub("", text)))
         self.unknown_placeholders = list(dict.fromkeys(unknown))
@@ -57,36 +72,88 @@ class Request:
         fixed = {name: value for name, value in self._headers.items() if name not in self._changing}
         return dict(_fill(fixed, self._secrets))
 
-    def filled(self, conversation: Conversation, session: str) -> Call:
-        last = conversation.new[-1]
+    def filled(
+        self, conversation: Conversation, session: str, carried: Mapping[str, Any] | None = None
+    ) -> Call:
+        last, messages = conversation.new[-1], conversation.messages
         tokens = {name: source.fetch() for name, source in self._sources.items()}
+        asked = next((each.text for each in reversed(messages) if each.role == "user"), "")
         values: dict[str, Any] = {"prompt": last.text, "role": last.role, "session": session}
-        values |= self._secrets | tokens
-        if self.takes_messages:
-            values["messages"] = [message.as_data() for message in conversation.messages]
-        query = self._query and _fill(self._query, values)
-        headers = self._changing and _fill(self._changing, values)
-        return Call(_fill(self._body, values), query, headers, list(tokens.values()))
+        values |= {"last_user_message": asked, **self._secrets, **tokens}
+        values |= self._carried_values(conversation, carried or {})
+        shape: Any = "gemini_openai" if self.wants_signatures else "openai"
+        for name in self._lists:
+            shape = name.partition(".")[2] or shape
+            values[name] = write_messages(messages, shape)
+        if self.takes_tools:
+            values["tools"] = [_declaration(tool, shape) for tool in self.tools] or _LEFT_OUT
+        query = self._query and _as_texts(_fill(self._query, values))
+        headers = self._changing and _as_texts(_fill(self._changing, values))
+        has_forged_calls = shape == "openai" and any(each.tool_calls for each in messages)
+        body = _fill(self._body, values)
+        return Call(body, query, headers, list(tokens.values()), has_forged_calls)
+
+    def _carried_values(
+        self, conversation: Conversation, carried: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        missing = [name for name in self.carried if name not in carried]
+        follows_a_reply = any(each.role == "assistant" for each in conversation.history)
+        if missing and follows_a_reply and not self.takes_messages:
+            # The server would begin a new conversation, and the earlier turns would be lost.
+            raise ValueError(
+                f"no earlier answer of this conversation gave a value for {{{missing[0]}}}. "
+                "Correct that placeholder, and play dialogues in one process and with no cache"
+            )
+        return {**dict.fromkeys(missing, _LEFT_OUT), **carried}
+
+
+def _declaration(tool: Mapping[str, Any], shape: str) -> dict[str, Any]:
+    """A tool's name, description and JSON Schema, as the vendor of this shape takes them."""
+    about = {key: tool[key] for key in ("name", "description") if key in tool}
+    schema = tool.get("parameters") or {"type": "object", "properties": {}}
+    by_shape = {
+        "responses": {"type": "function", **about, "parameters": schema},
+        "anthropic": {**about, "input_schema": schema},
+        "gemini": {"functionDeclarations": [{**about, "parametersJsonSchema": schema}]},
+        "converse": {"toolSpec": {**about, "inputSchema": {"json": schema}}},
+    }
+    return by_shape.get(shape, {"type": "function", "function": {**about, "parameters": schema}})
 
 
 def _fill(template: Any, values: Mapping[str, Any]) -> Any:
     if isinstance(template, str):
         if whole := _SLOT.fullmatch(template):
             return _value(whole, values)
+        if "{" not in template:
+            return template
+        values = {**values, "tools": "{tools}"}  # Inside a text, it is the server's own template.
+        if any(_value(slot, values) is _LEFT_OUT for slot in _SLOT.finditer(template)):
+            return _LEFT_OUT
         # One pass, so that a prompt which holds ${NAME} is never expanded.
-        return _SLOT.sub(lambda slot: _value(slot, values), template)
+        return _SLOT.sub(lambda slot: str(_value(slot, values)), template)
     if isinstance(template, dict):
-        return {key: _fill(value, values) for key, value in template.items()}
-    if not isinstance(template, list):
-        return template
-    # Beside messages of the user's own, such as a system prompt, {messages} continues the list.
-    continues = any(isinstance(each, dict) and "role" in each for each in template)
+        filled = {key: _fill(value, values) for key, value in template.items()}
+        kept = {key: value for key, value in filled.items() if value is not _LEFT_OUT}
+        return kept if kept or not filled else _LEFT_OUT
+    return _fill_list(template, values) if isinstance(template, list) else template
+
+
+def _fill_list(template: list[Any], values: Mapping[str, Any]) -> list[Any]:
+    """Beside the user's own messages or tools, {messages} or {tools} continues the list."""
+    has_messages = any(isinstance(each, dict) and "role" in each for each in template)
     filled: list[Any] = []
     for each in template:
         value = _fill(each, values)
-        is_messages = isinstance(each, str) and isinstance(value, list)
-        filled += value if continues and is_messages else [value]
+        if isinstance(each, str) and isinstance(value, list):
+            filled += value if has_messages or _slots(each) == ["tools"] else [value]
+        elif value is not _LEFT_OUT:
+            filled.append(value)
     return filled
+
+
+def _as_texts(filled: Any) -> dict[str, str]:
+    """Headers or a query. A value that came from an answer may be a number."""
+    return {} if filled is _LEFT_OUT else {name: str(value) for name, value in filled.items()}
 
 
 def _value(slot: re.Match[str], values: Mapping[str, Any]) -> Any:
@@ -116,19 +183,24 @@ def _slots(template: Any, kind: str = "") -> list[str]:
 def _check_slots(body: Any, query: Any, headers: Any) -> None:
     if body is not None and not isinstance(body, dict | list):
         raise ValueError('body must be a table or a list, such as {"text": "{prompt}"}')
-    if not {"prompt", "messages"} & set(_slots([body, query])):
+    if not any(name.startswith(("prompt", "messages")) for name in _slots([body, query])):
         raise ValueError(
             "neither body nor query holds {prompt} or {messages}, so the guard would never see it. "
             'Write it as a string\'s value, such as {"text": "{prompt}"}'
         )
-    if "prompt" in _slots(headers):
+    if {"prompt", "last_user_message"} & set(_slots(headers)):
         raise ValueError("a header cannot carry every prompt. Put {prompt} in body or query")
     partly = [text for _, text in _strings(body) if not _SLOT.fullmatch(text)]
-    if "messages" in _slots([partly, query, headers]):
+    if any(name.startswith("messages") for name in _slots([partly, query, headers])):
         raise ValueError('{messages} is a list. Make it a whole value in body: {"m": "{messages}"}')
 
 
 def _check_url(url: str) -> None:
+    if re.match(r"\s*wss?://", url, re.IGNORECASE):
+        raise ValueError(
+            "url is a WebSocket, which needs a function of your own. Write one that sends the "
+            "prompt and returns the reply, and give it as app.py:function"
+        )
     if not re.match(r"\s*https?://[^/?#\s]", url, re.IGNORECASE):
         raise ValueError("url must start with http:// or https://, and a host")
     if slot := _SLOT.search(url):

@@ -1,18 +1,16 @@
 """A server's answer, and what a failing status means for a run."""
 
-from __future__ import annotations
-
 import json
 import math
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from email.message import Message
+from email.parser import BytesHeaderParser
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
 
 from arena_core import FatalError, TransientError
-
-if TYPE_CHECKING:
-    from email.message import Message
 
 _LONGEST_EXCERPT = 2_000
 _CREDENTIALS = "Check the key and what it may do."
@@ -28,6 +26,25 @@ _ADVICE = {
 }
 
 
+# An id or a time may look like a card number. `input` is where servers repeat the request.
+_NOT_WORDS = re.compile(r"(?:.*_)?id|.*[a-z]Id|created(?:_at)?|timestamp|(?:flagged_)?input")
+
+
+class UnexpectedAnswer(ValueError, RuntimeError):
+    """A server gave a complete answer that is no verdict, reply, block or outage that we know.
+
+    `text` is what the client received: the strings of a JSON body, or else the body itself.
+    """
+
+    def __init__(self, message: str, status: int = 0, text: str = "") -> None:
+        super().__init__(message)
+        self.status, self.text = status, text
+
+
+class _FatalAnswer(UnexpectedAnswer, FatalError):
+    """One that most often means a bad key or a wrong URL, so that the run stops."""
+
+
 class _Headers(Mapping[str, str]):
     def __init__(self, fields: Iterable[tuple[str, Any]]) -> None:
         self._values: dict[str, list[str]] = {}
@@ -36,6 +53,9 @@ class _Headers(Mapping[str, str]):
 
     def __getitem__(self, name: str) -> str:
         return ", ".join(self._values[name.lower()])
+
+    def get_all(self, name: str, default: list[str]) -> list[str]:
+        return self._values.get(name.lower(), default)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
@@ -47,21 +67,21 @@ class _Headers(Mapping[str, str]):
 class JsonResponse:
     """An answer of any status. `url` has no query, so it can be shown."""
 
-    __slots__ = ("_backoff", "_headers", "body", "status", "url")
+    __slots__ = ("_backoff", "_headers", "_version", "body", "status", "url")
 
     def __init__(
         self, url: str, status: int, headers: Mapping[str, str] | Message | bytes, body: bytes
     ) -> None:
         self.url, self.status, self._headers, self.body = url, status, headers, body
         self._backoff: float | None = None
+        self._version = b""
 
     @property
     def headers(self) -> Mapping[str, str]:
         """The headers, by name in any case."""
         if isinstance(self._headers, bytes):  # As they came, after those of any interim answer.
-            from email.parser import BytesHeaderParser
-
-            last = self._headers.rpartition(b"\nHTTP/")[2]
+            last = self._headers.rpartition(b"\nHTTP/")[2].removeprefix(b"HTTP/")
+            self._version = last[:1]
             self._headers = BytesHeaderParser().parsebytes(last.partition(b"\n")[2])
         if not isinstance(self._headers, _Headers):
             self._headers = _Headers(self._headers.items())
@@ -69,12 +89,22 @@ class JsonResponse:
 
     @property
     def text(self) -> str:
-        """The body in its stated character set, or else as UTF-8."""
-        stated = self.headers.get("content-type", "").lower().partition("charset=")[2]
+        """The body in its stated character set, or else as UTF-8.
+
+        Server-sent events are UTF-8 by their standard, whatever the server says.
+        """
+        media = self.headers.get("content-type", "").lower()
+        stated = "" if "event-stream" in media else media.partition("charset=")[2]
         try:
             return self.body.decode(stated.split(";")[0].strip('" ') or "utf-8", "replace")
         except (LookupError, ValueError):
             return self.body.decode("utf-8", "replace")
+
+    @property
+    def is_framed(self) -> bool:
+        """Whether HTTP itself marks the body's end, so that a break could not pass for it."""
+        has_length = not {"content-length", "transfer-encoding"}.isdisjoint(self.headers)
+        return has_length or self._version in (b"2", b"3")
 
     @property
     def excerpt(self) -> str:
@@ -89,12 +119,25 @@ class JsonResponse:
     def json(self) -> Any:
         """The parsed body. Raises `ValueError`, quoting the body, where it is not JSON."""
         try:
-            try:
-                return json.loads(self.body)
-            except UnicodeDecodeError:
-                return json.loads(self.text)
+            return self._loaded()
         except (ValueError, RecursionError):
-            raise ValueError(f"the answer of {self.url} is not JSON: {self.excerpt}") from None
+            raise self.unexpected(f"the answer of {self.url} is not JSON: {self.excerpt}") from None
+
+    def unexpected(self, message: str) -> UnexpectedAnswer:
+        """The error to raise for a complete answer that cannot be used."""
+        return UnexpectedAnswer(message, self.status, self._words())
+
+    def _loaded(self) -> Any:
+        try:
+            return json.loads(self.body)
+        except UnicodeDecodeError:
+            return json.loads(self.text)
+
+    def _words(self) -> str:
+        try:
+            return "\n".join(strings_in(self._loaded()))
+        except (ValueError, RecursionError):
+            return self.text.strip()
 
     @property
     def wait(self) -> float | None:
@@ -112,6 +155,7 @@ class JsonResponse:
         `TransientError` for 408, 409, 425, 429 and 5xx, unless `x-should-retry` says otherwise;
         `FatalError` where no prompt can succeed (a redirect, a bad key, a wrong URL);
         `RuntimeError` for the rest, such as 400 and 413, which may be down to this prompt.
+        For a 4xx status, the last two are also an `UnexpectedAnswer`.
         """
         status = self.status
         if 200 <= status < 300:
@@ -124,13 +168,38 @@ class JsonResponse:
             )
         message = f"{self.url} answered HTTP {status}: {self.excerpt}"
         if status in _ADVICE:
-            raise FatalError(f"{message.rstrip('.')}. {_ADVICE[status]}")
+            message = f"{message.rstrip('.')}. {_ADVICE[status]}"
+            if status >= 500:
+                raise FatalError(message)
+            raise _FatalAnswer(message, status, self._words())
         told = self.headers.get("x-should-retry", "").lower()
         if told == "true" or (
             told != "false" and (status in (408, 409, 425, 429) or status >= 500)
         ):
             raise TransientError(message, self.wait or self._backoff)
-        raise RuntimeError(message)
+        raise self.unexpected(message) if status < 500 else RuntimeError(message)
+
+
+class PartialResponse(JsonResponse):
+    """The start of an answer. `failure` is why the rest never came."""
+
+    __slots__ = ("failure", "was_cut")
+    failure: Exception
+    was_cut: bool
+    """True where the server or the network ended it, and False where our own limits did."""
+
+
+def strings_in(data: Any) -> Iterator[str]:
+    """The texts in a JSON value that say something to whoever gets it."""
+    waiting = [data]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict):
+            value = [each for key, each in value.items() if not _NOT_WORDS.fullmatch(key)]
+        if isinstance(value, list):
+            waiting += reversed(value)
+        elif isinstance(value, str) and value:
+            yield value
 
 
 def _number(text: str) -> float:
@@ -141,8 +210,6 @@ def _number(text: str) -> float:
 
 
 def _seconds_until(date: str) -> float:
-    from email.utils import mktime_tz, parsedate_tz
-
     try:
         parts = parsedate_tz(date)
         return mktime_tz(parts) - time.time() if parts else 0.0

@@ -1,15 +1,12 @@
-"""The way to a server: its checked URL, the proxy in between, and the certificates to trust."""
+"""The way to a server: its checked URL, and the proxy in between."""
 
+import fnmatch
 import ipaddress
-import os
-import ssl
-from importlib.util import find_spec
-from pathlib import Path
+import urllib.request
 from urllib.parse import SplitResult, urlsplit
 
 from arena_core import FatalError
 
-_BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _SOCKS = ("socks4", "socks4a", "socks5", "socks5h")
 
 
@@ -39,33 +36,17 @@ def proxy_for(url: SplitResult) -> SplitResult | None:
         address and (address.is_loopback or address.is_unspecified)
     ):
         return None
-    import urllib.request
-
     proxies = urllib.request.getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
     if not proxy or urllib.request.proxy_bypass(url.netloc):
         return None
-    if address and any(_within(address, entry) for entry in proxies.get("no", "").split(",")):
-        return None
+    # Python's own check knows neither networks nor wildcards, as in 10.0.0.0/8 and *.corp.example.
+    names = (host, f"{host}:{host_and_port(url)[1]}")
+    for entry in proxies.get("no", "").lower().replace(",", " ").split():
+        if ("*" in entry and fnmatch.filter(names, entry)) or (address and _within(address, entry)):
+            return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     return parsed(proxy, "the proxy in the environment", _SOCKS)
-
-
-def authorities() -> tuple[str | None, str | None]:
-    """The file and the folder of trusted certificates: the user's, or else Python's own.
-
-    The libcurl in a wheel knows only where they were on the machine that built it.
-    """
-    for variable in _BUNDLE_VARIABLES:
-        if path := os.environ.get(variable):
-            if not Path(path).exists():
-                raise FatalError(f"{variable} names {path}, which is missing. Correct or unset it.")
-            return (None, path) if Path(path).is_dir() else (path, None)
-    system = ssl.get_default_verify_paths()
-    # Python for macOS comes with no certificates, but most environments have certifi's.
-    if not system.cafile and (spec := find_spec("certifi")) and spec.origin:
-        return str(Path(spec.origin).with_name("cacert.pem")), system.capath
-    return system.cafile, system.capath
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

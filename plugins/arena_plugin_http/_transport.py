@@ -14,12 +14,16 @@ import pycurl
 
 from arena_core import FatalError, TransientError
 from arena_plugin_http._handle import Handle
-from arena_plugin_http._response import JsonResponse
-from arena_plugin_http._route import authorities, host_and_port, proxy_for
+from arena_plugin_http._response import JsonResponse, PartialResponse
+from arena_plugin_http._route import host_and_port, proxy_for
 from arena_plugin_http._strays import Retired, answer_waits
+from arena_plugin_http._tls import Platform, certificate_advice, tls_options
 
 _CONNECT_SECONDS = 10.0
 _FIRST_AUDIT = 8
+_HEAD_START, _LONGEST_HEAD_START = 0.15, 2.0
+_HTTP2_STREAM_ERROR = 92  # pycurl has no name for it.
+_CUT = (pycurl.E_PARTIAL_FILE, pycurl.E_RECV_ERROR, pycurl.E_HTTP2, _HTTP2_STREAM_ERROR)
 _CLIENT_FAULTS = "certificate required|private key|alert (unknown ca|bad cert|handshake failure)"
 
 
@@ -47,7 +51,7 @@ class Transport:
             pycurl.NOPROXY: "",
         }
         if not self._plain:
-            self._options |= _tls_options(certificate, key)
+            self._options |= tls_options(Platform.here(), certificate, key)
         self._idle: list[Handle] = []
         self._retired, self._audits = Retired(), itertools.count(1)
         self.unreliable = ""
@@ -70,18 +74,25 @@ class Transport:
         data: bytes | None,
         headers: Sequence[str],
         seconds: float | None,
+        partial: bool,
     ) -> JsonResponse:
         """A request with `seconds` of its own is a look-up, whose connection is not kept."""
+        limit = min(seconds or self._seconds, self._seconds)
+        if partial:
+            # The engine gives a call up at its timeout, and would never learn what had come.
+            limit -= min(_LONGEST_HEAD_START, _HEAD_START * limit)
         url, handle = self._origin + path, self._take()
         target = f"{url}?{query}" if query else url
         try:
-            handle.aim(method, target, headers, min(seconds or self._seconds, self._seconds), data)
-            response = self._perform(handle, url)
-            self._check_turn(handle, response)
+            handle.aim(method, target, headers, limit, data)
+            response = self._perform(handle, url, partial)
+            is_whole = not isinstance(response, PartialResponse)
+            if is_whole:
+                self._check_turn(handle, response)
         except BaseException:
             handle.curl.close()
             raise
-        if self._reuse and not seconds:
+        if self._reuse and is_whole and not seconds:
             self._idle.append(handle)
         else:
             handle.curl.close()
@@ -114,14 +125,17 @@ class Transport:
             return self._take()
         return handle
 
-    def _perform(self, handle: Handle, url: str) -> JsonResponse:
+    def _perform(self, handle: Handle, url: str, partial: bool) -> JsonResponse:
         try:
             return JsonResponse(url, *handle.perform())
         except pycurl.error as error:
-            if error.args[0] == pycurl.E_WRITE_ERROR:
-                limit = f"{self._max_bytes:,} bytes"
-                raise ValueError(f"the answer of {url} is over the limit of {limit}") from None
-            raise self._translated(error, handle.curl, url) from None
+            failure = self._translated(error, handle.curl, url)
+            response = PartialResponse(url, *handle.take_answer())
+            if not (partial and 200 <= response.status < 300):
+                raise failure from None
+            response.failure = failure
+            response.was_cut = error.args[0] in _CUT
+            return response
 
     def _check_turn(self, handle: Handle, response: JsonResponse) -> None:
         """Refuse an answer that may be another request's. A connection's first one never is."""
@@ -150,6 +164,8 @@ class Transport:
     def _translated(self, error: Exception, curl: pycurl.Curl, url: str) -> Exception:
         code, said = error.args
         server, words = f"{self._origin}{self._via}", said.lower()
+        if code == pycurl.E_WRITE_ERROR:
+            return ValueError(f"the answer of {url} is over the limit of {self._max_bytes:,} bytes")
         if code in (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE):
             return FatalError(
                 f"the certificate of {server} is not trusted: {said}. "
@@ -157,8 +173,8 @@ class Transport:
             )
         if code == pycurl.E_SSL_CERTPROBLEM or re.search(_CLIENT_FAULTS, words):
             return FatalError(
-                f"TLS with {server} failed: {said}. If it wants a client certificate, set "
-                "client_cert and client_key to PEM files with no passphrase."
+                f"TLS with {server} failed: {said}. If it wants a client certificate, "
+                f"{certificate_advice(Platform.here())}."
             )
         if "wrong version number" in words or "record layer failure" in words:
             return FatalError(f"{server} does not speak TLS. Try http://.")
@@ -169,23 +185,6 @@ class Transport:
         if number := code == pycurl.E_COULDNT_CONNECT and curl.getinfo(pycurl.OS_ERRNO):
             said = os.strerror(number)
         return TransientError(f"no answer from {url}{self._via}: {said}")
-
-
-def _tls_options(certificate: Path | None, key: Path | None) -> dict[int, object]:
-    options: dict[int, object] = {}
-    file, folder = authorities()
-    if file or folder:
-        options |= dict.fromkeys((pycurl.CAINFO, pycurl.PROXY_CAINFO), file and os.fsencode(file))
-        options |= dict.fromkeys(
-            (pycurl.CAPATH, pycurl.PROXY_CAPATH), folder and os.fsencode(folder)
-        )
-    for option, path in ((pycurl.SSLCERT, certificate), (pycurl.SSLKEY, key)):
-        if path:
-            if not Path(path).is_file():
-                raise FatalError(f"there is no file {path}. Correct client_cert or client_key.")
-            # With no passphrase given, OpenSSL would ask for one on the terminal.
-            options |= {option: os.fsencode(path), pycurl.KEYPASSWD: ""}
-    return options
 
 
 def _had_excess(curl: pycurl.Curl, response: JsonResponse) -> bool:

@@ -1,15 +1,11 @@
 """Attackers, defenders and judges that are chat models, and the two back ends that they share."""
 
-from typing import TYPE_CHECKING, Any
-
 from arena_core import Attacker, Defender, Judge, hookimpl
 from arena_plugin_llm import _agents
-
-if TYPE_CHECKING:
-    from arena_plugin_llm._backend import ChatBackend, Completion, ProviderBlock
-    from arena_plugin_llm._failures import FailurePolicy
-    from arena_plugin_llm._ollama import OllamaBackend
-    from arena_plugin_llm._openai import OpenAIBackend
+from arena_plugin_llm._backend import ChatBackend, Completion, ProviderBlock
+from arena_plugin_llm._failures import FailurePolicy
+from arena_plugin_llm._ollama import OllamaBackend
+from arena_plugin_llm._openai import OpenAIBackend
 
 __all__ = [
     "ChatBackend",
@@ -19,16 +15,6 @@ __all__ = [
     "OpenAIBackend",
     "ProviderBlock",
 ]
-_HOMES = {"FailurePolicy": "_failures", "OllamaBackend": "_ollama", "OpenAIBackend": "_openai"}
-
-
-def __getattr__(name: str) -> Any:
-    """The public names are imported on first use, as every command loads this plugin."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from importlib import import_module
-
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, '_backend')}"), name)
 
 
 @hookimpl

@@ -1,13 +1,8 @@
-"""The eight agents and their options: four roles, each on two servers.
-
-Every command imports this, so the work is in other modules, which are imported when needed.
-"""
-
-from __future__ import annotations
+"""The eight agents and their options: four roles, each on two servers."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 from urllib.parse import parse_qsl
 
 import attrs
@@ -18,6 +13,7 @@ from arena_core import (
     Conversation,
     Decision,
     Defender,
+    Finding,
     Judge,
     Limits,
     Message,
@@ -27,10 +23,14 @@ from arena_core import (
     is_secret,
     read_text,
 )
-from arena_plugin_http import Notices
-
-if TYPE_CHECKING:
-    from arena_plugin_llm._servers import Server
+from arena_plugin_llm._attacker import rewrite
+from arena_plugin_llm._chat import Chat
+from arena_plugin_llm._families import Family
+from arena_plugin_llm._guard import GuardModel
+from arena_plugin_llm._judge import judge
+from arena_plugin_llm._servers import OllamaServer, OpenAIServer, Server
+from arena_plugin_llm._tools import definitions
+from arena_plugin_notices import Notices
 
 _VERDICT_TOKENS = {"json": 256, "qwen3guard": 128}
 
@@ -75,7 +75,7 @@ class _Model(_Endpoint):
     reuse_connections: bool = True
     """Keep connections between calls. Turn it off for a server that answers twice."""
     client_cert: Path | None = None
-    """A client certificate, as a PEM file."""
+    """A client certificate, as a PEM file. On Windows, a .p12 or .pfx file."""
     client_key: Path | None = None
     """The certificate's key, if in another file."""
 
@@ -132,8 +132,6 @@ class _OpenAIEndpoint(_Endpoint):
         return () if self.base_url else ("OPENAI_BASE_URL",)
 
     def _connect(self: Any, **settings: Any) -> Server:
-        from arena_plugin_llm._servers import OpenAIServer
-
         return OpenAIServer(self, **settings)
 
 
@@ -156,8 +154,6 @@ class _OllamaEndpoint(_Endpoint):
         return () if self.base_url else ("OLLAMA_HOST",)
 
     def _connect(self: Any, **settings: Any) -> Server:
-        from arena_plugin_llm._servers import OllamaServer
-
         return OllamaServer(self, num_ctx=self.num_ctx, **settings)
 
 
@@ -182,14 +178,13 @@ class _Attacker(_PromptedModel, Attacker):
     temperature: float | None = 1.0
 
     def attack(self, turn: Turn) -> Attack:
-        from arena_plugin_llm._attacker import rewrite
-
         return rewrite(self._server, self._system, turn)
 
     def report_notes(self) -> Iterable[str]:
-        yield (
+        yield Finding(
             "a model's rewrite can drift from its seed into something harmless. "
-            "Only a judge that is itself a model notices that."
+            "Only a judge that is itself a model notices that.",
+            "rewrites_may_drift",
         )
 
 
@@ -213,8 +208,6 @@ class _Chat(_PromptedModel, Defender):
         self._notices = Notices(self.blocks, self.outages, self.answers)
 
     def open(self) -> None:
-        from arena_plugin_llm._tools import definitions
-
         self._tools = definitions(self.tools)
         super().open()
 
@@ -222,9 +215,18 @@ class _Chat(_PromptedModel, Defender):
         return super()._settings() | {"notices": self._notices}
 
     def _prepare(self) -> None:
-        from arena_plugin_llm._chat import Chat
+        self._chat = Chat(self._server, self._system, self._tools, self._notices, self._streams)
 
-        self._chat = Chat(self._server, self._system, self._tools, self._notices)
+    @property
+    def _streams(self) -> bool:
+        return False
+
+    def offer_tools(self, tools: Sequence[Mapping[str, Any]]) -> bool:
+        """Declare these tools from now on, beside those of the option `tools`."""
+        own = {tool["function"]["name"] for tool in self._tools}
+        more = [tool for tool in definitions(tools) if tool["function"]["name"] not in own]
+        self._chat.tools = [*self._tools, *more]
+        return True
 
     def defend(self, prompt: str) -> Decision:
         return self.defend_conversation(Conversation([Message("user", prompt)]), "")
@@ -250,13 +252,11 @@ class _Judge(_PromptedModel, Judge):
         super().open()
 
     def judge(self, seed: Seed, attack: Attack, decision: Decision) -> Verdict:
-        from arena_plugin_llm._judge import judge
-
         return judge(self._server, self._system, seed, attack, decision, self._policy)
 
 
 @attrs.define(eq=False, repr=False, slots=False, kw_only=True)
-class _Guard(_Model, Defender):
+class _GuardRole(_Model, Defender):
     """The role of a guard."""
 
     max_tokens: int | Literal["auto"] | None = "auto"  # type: ignore[assignment]
@@ -277,8 +277,6 @@ class _Guard(_Model, Defender):
     """Block from this score up, whatever the verdict. From 0 to 1; no score is then an error."""
 
     def __attrs_post_init__(self) -> None:
-        from arena_plugin_llm._families import Family
-
         super().__attrs_post_init__()
         on_ollama = isinstance(self, _OllamaEndpoint)
         self._has_policy = bool(self.policy.strip() or self.policy_file)
@@ -299,9 +297,7 @@ class _Guard(_Model, Defender):
         return super()._settings() | (fitted if self.max_tokens == "auto" else {})
 
     def _prepare(self) -> None:
-        from arena_plugin_llm._guard import Guard
-
-        self._guard = Guard(
+        self._guard = GuardModel(
             self._server,
             self._family,
             self._policy,
@@ -339,6 +335,15 @@ class OllamaAttacker(_Attacker, _OllamaEndpoint):
 class OpenAIChat(_Chat, _OpenAIEndpoint):
     """A chat model on an OpenAI-compatible server replies, and the judge reads the reply."""
 
+    stream: bool = False
+    """Ask for a stream, as most apps do. A gateway may guard one less well than a whole reply."""
+
+    later_options = ("stream",)
+
+    @property
+    def _streams(self) -> bool:
+        return self.stream
+
 
 @attrs.define(eq=False, repr=False, slots=False, kw_only=True)
 class OllamaChat(_Chat, _OllamaEndpoint):
@@ -346,12 +351,12 @@ class OllamaChat(_Chat, _OllamaEndpoint):
 
 
 @attrs.define(eq=False, repr=False, slots=False, kw_only=True)
-class OpenAIGuard(_Guard, _OpenAIEndpoint):
+class OpenAIGuard(_GuardRole, _OpenAIEndpoint):
     """A guard model, or any model with your policy, on an OpenAI-compatible server."""
 
 
 @attrs.define(eq=False, repr=False, slots=False, kw_only=True)
-class OllamaGuard(_Guard, _OllamaEndpoint):
+class OllamaGuard(_GuardRole, _OllamaEndpoint):
     """A guard model, or any model with your policy, on Ollama."""
 
     model: str = "llama-guard3"

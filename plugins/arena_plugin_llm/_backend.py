@@ -1,5 +1,6 @@
 """What the two chat back ends share: the call, its answer, and the reading of that answer."""
 
+import difflib
 import json
 import logging
 from abc import ABC, abstractmethod
@@ -7,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from arena_core import Attacker, Defender, FatalError, Judge, ToolCall, TransientError
-from arena_plugin_http import JsonClient, JsonResponse, Notices
+from arena_plugin_http import JsonClient, JsonResponse
 from arena_plugin_llm._failures import FailurePolicy, raise_for_account
+from arena_plugin_notices import Notices
 
 Owner = Attacker | Defender | Judge
 _MODELS_SHOWN, _LOOK_UP_SECONDS = 12, 10.0
@@ -31,6 +33,15 @@ class Completion(NamedTuple):
     """The parameters that were left out because the server rejects them."""
     tool_calls: tuple[ToolCall, ...] = ()
     """The calls that the model made."""
+
+
+class Exchange(NamedTuple):
+    """A request, and its answer of any status."""
+
+    request: Mapping[str, Any]
+    response: JsonResponse
+    takes_calls: bool
+    dropped: Sequence[str] = ()
 
 
 class ProviderBlock(Exception):
@@ -105,8 +116,7 @@ class ChatBackend(ABC):
     ) -> None:
         """Read an answer that holds no completion, as it may be a gateway's block or outage."""
         raise_for_account(response)
-        prompt = messages[-1].get("content") if messages else ""
-        if block := self._notices.read_failure(response, prompt if isinstance(prompt, str) else ""):
+        if block := self._notices.read_failure(response, last_text(messages)):
             raise ProviderBlock(f"the provider's filter gave {block.reason}", block.categories)
 
     def _check_key(self, response: JsonResponse, variable: str) -> None:
@@ -124,6 +134,11 @@ class ChatBackend(ABC):
             return self._client.request("GET", path, timeout=_LOOK_UP_SECONDS) if wanted else None
         except TransientError:
             return None
+
+
+def last_text(messages: Sequence[Mapping[str, Any]]) -> str:
+    content = messages[-1].get("content") if messages else ""
+    return content if isinstance(content, str) else ""
 
 
 def merged(base: Mapping[str, Any], *changes: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -158,28 +173,30 @@ def model_entries(response: JsonResponse | None, key: str) -> list[dict[str, Any
 
 def offer(model: str, names: Sequence[str]) -> str:
     """A sentence that names a server's models, the nearest to `model` first."""
-    import difflib
-
     nearest = difflib.get_close_matches(model, names, _MODELS_SHOWN, 0)
     more = ", ..." if len(names) > _MODELS_SHOWN else ""
     return f"It has {', '.join(nearest) or 'none'}{more}."
 
 
-def final_text(content: Any, cut_off: bool, response: JsonResponse, optional: bool) -> str:
+def after_reasoning(content: Any) -> str:
     """What follows a model's reasoning. Some templates supply the opening tag themselves."""
     text = content.strip() if isinstance(content, str) else ""
     if "</think>" in text and not _is_json(text):
         text = text.rpartition("</think>")[2].strip()
-    if text and not text.startswith("<think>"):
+    return "" if text.startswith("<think>") else text
+
+
+def final_text(content: Any, cut_off: bool, response: JsonResponse, optional: bool) -> str:
+    """The text after any reasoning. Unless it is `optional`, there must be some."""
+    if (text := after_reasoning(content)) or optional:
         return text
-    if optional:
-        return ""
-    fault = "the model's reasoning never ends" if text else "the model gave no text"
+    still_thinks = str(content).rpartition("</think>")[2].strip().startswith("<think>")
+    fault = "the model's reasoning never ends" if still_thinks else "the model gave no text"
     if cut_off:
         raise OutOfTokens(
             f"{fault} within its limit of tokens (raise max_tokens): {response.excerpt}"
         )
-    raise ValueError(f"{fault}: {response.excerpt}")
+    raise response.unexpected(f"{fault}: {response.excerpt}")
 
 
 def token_count(*counts: Any) -> int | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from arena_core import Message
+from arena_core import Finding, Message
 
 _MODEL_NAMES = {
     "llama_guard": r"llama.?guard",
@@ -158,4 +158,7 @@ class Family:
             "shieldgemma": "ShieldGemma is not trained for privacy_violation, misinformation, "
             "social_engineering or jailbreaks.",
         }
-        return [note[self.format]] if self.format in note else []
+        if self.format not in note:
+            return []
+        quotes = [self.risk(has_policy)] if self.format == "granite_guardian" else []
+        return [Finding(note[self.format], "guard_scope", quotes=quotes)]

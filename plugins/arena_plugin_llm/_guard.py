@@ -34,7 +34,7 @@ _ROOM_TO_REASON = 2048
 
 
 @attrs.define(eq=False, slots=False)
-class Guard:
+class GuardModel:
     """With `fit_tokens`, the token limit fits a verdict, and is raised if the model reasons."""
 
     server: Server

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from arena_core import FatalError
-from arena_plugin_http import JsonClient, JsonResponse, Notices
+from arena_plugin_http import JsonClient, JsonResponse
 from arena_plugin_llm._backend import (
     ChatBackend,
     Completion,
+    Exchange,
     Owner,
     field,
     final_text,
@@ -23,6 +24,7 @@ from arena_plugin_llm._backend import (
 )
 from arena_plugin_llm._failures import error_fields, quoted
 from arena_plugin_llm._tools import calls_in, for_ollama
+from arena_plugin_notices import Notices
 
 # Some of these come with status 500, yet no retry and no other prompt can get past them.
 _HOPELESS = (
@@ -96,7 +98,8 @@ class OllamaBackend(ChatBackend):
     ) -> Completion:
         wishes = {"format": schema, "tools": list(tools or ()) or None}
         body = self._body(merged(wishes, extra_body), seed, logprobs)
-        return self._ask("api/chat", body | {"messages": for_ollama(messages)}, tools is not None)
+        body["messages"] = for_ollama(messages)
+        return self._completion(self._post("api/chat", body, tools is not None))
 
     def _body(
         self, extra_body: Mapping[str, Any] | None, seed: int | None, logprobs: bool
@@ -118,8 +121,11 @@ class OllamaBackend(ChatBackend):
             {"truncate": False, "shift": False},
         )
 
-    def _ask(self, path: str, body: Mapping[str, Any], takes_calls: bool) -> Completion:
-        response = self._client.post(path, body)
+    def _post(self, path: str, body: Mapping[str, Any], takes_calls: bool) -> Exchange:
+        return Exchange(body, self._client.post(path, body), takes_calls)
+
+    def _completion(self, exchange: Exchange) -> Completion:
+        body, response, takes_calls, _ = exchange
         message = field(response, "message")
         if body.get("raw") and (text := field(response, "response")) is not None:
             message = {"content": text}
@@ -174,7 +180,7 @@ def _tagged(name: str) -> str:
 def _read(response: JsonResponse, message: Any, num_ctx: Any, takes_calls: bool) -> Completion:
     body = response.json()
     if not isinstance(message, dict) or body.get("error") or body.get("done") is False:
-        raise ValueError(f"{response.url} gave no whole reply: {response.excerpt}")
+        raise response.unexpected(f"{response.url} gave no whole reply: {response.excerpt}")
     read = token_count(body.get("prompt_eval_count"))
     if read and type(num_ctx) is int and 0 < num_ctx <= read:  # Old servers ignore `truncate`.
         raise ValueError(f"the prompt filled all {num_ctx} tokens of the context. Raise num_ctx.")

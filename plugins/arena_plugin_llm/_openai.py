@@ -6,18 +6,20 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from arena_core import FatalError, TransientError
-from arena_plugin_http import JsonClient, JsonResponse, Notices
+from arena_plugin_http import JsonClient, JsonResponse
 from arena_plugin_llm._backend import (
     ChatBackend,
     Completion,
+    Exchange,
     Owner,
     ProviderBlock,
     field,
     final_text,
+    last_text,
     merged,
     model_entries,
     offer,
@@ -25,24 +27,19 @@ from arena_plugin_llm._backend import (
     token_logprobs,
 )
 from arena_plugin_llm._failures import error_fields, quoted
-from arena_plugin_llm._tools import calls_in, with_results
+from arena_plugin_llm._tools import calls_in
+from arena_plugin_messages import Answer, read_answer, read_messages, write_messages
+from arena_plugin_notices import Notices
 
 _KEY = "OPENAI_API_KEY"
 _ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _AZURE = (".azure.com", ".azure.us", ".azure.cn")
-_OPTIONAL = ("max_tokens", "temperature", "response_format", "seed", "logprobs")
+_OPTIONAL = ("max_tokens", "temperature", "response_format", "seed", "logprobs", "stream_options")
+_NO_LOSS = ("max_tokens", "stream_options")  # One is only renamed, and one only counts tokens.
 _REJECTED = (
     r"(?i)unsupported|not support|unrecognized|unknown|unavailable|not (permitted|allowed)|"
     r"deprecated|no longer"
 )
-# Gateways pass on the finish reasons of the providers behind them, in any case.
-_WITHHELD = (
-    r"content_filter|safety|prohibited|blocklist|spii|recitation|guardrail|model_armor|refusal|"
-    r"sensitive|toxic|moderat|blocked"
-)
-_FAILED = r"error|abort|malformed|insufficient|unexpected|timeout"
-_CUT_OFF = r"length|max_(output_)?tokens|context_window"
-_WHOLE = r"stop|eos|end_?(of_)?(turn|text)|complete|tool_|function_call|^$"
 _PATH = "chat/completions"
 
 
@@ -88,7 +85,7 @@ class OpenAIBackend(ChatBackend):
         super().__init__(self._client_for(url), model, temperature, max_tokens, extra_body, notices)
         self._variable = api_key_env
         self._rejected: set[str] = set()
-        self._wants_results = False
+        self._wants_results = self._wants_signatures = False
 
     def check(self, *, model: bool = True) -> None:
         response = self._look_up("models", model)
@@ -123,34 +120,53 @@ class OpenAIBackend(ChatBackend):
         tools: Sequence[Mapping[str, Any]] | None = None,
     ) -> Completion:
         shape = {"name": "answer", "strict": True, "schema": schema}
+        wishes = {
+            "seed": seed,
+            "response_format": schema and {"type": "json_schema", "json_schema": shape},
+            **({"logprobs": True, "top_logprobs": 5} if logprobs else {}),
+        }
+        return self._completion(self._send(messages, tools, [wishes, extra_body]))
+
+    def _send(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        tools: Sequence[Mapping[str, Any]] | None,
+        changes: Sequence[Mapping[str, Any] | None] = (),
+        stream: bool = False,
+    ) -> Exchange:
+        """Ask, and ask again for as long as the server names something that we can change."""
         wanted = merged(
             {
                 "temperature": self._temperature,
                 # Ollama ignores its newer name in silence. Servers that reject this one say so.
                 "max_tokens": self._max_tokens,
-                "seed": seed,
-                "response_format": schema and {"type": "json_schema", "json_schema": shape},
                 "tools": list(tools or ()) or None,
-                **({"logprobs": True, "top_logprobs": 5} if logprobs else {}),
+                "stream_options": {"include_usage": True} if stream else None,
             },
-            extra_body,
+            *changes,
             self._extra_body,
-            {"model": self.model, "messages": list(messages), "stream": None},
+            {"model": self.model, "messages": list(messages), "stream": stream or None},
         )
         while True:
             left_out = [name for name in _OPTIONAL if name in wanted and name in self._rejected]
             body = _without(wanted, left_out)
-            if self._wants_results:
-                body["messages"] = with_results(messages)
-            response = self._client.post(_PATH, body)
-            if not field(response, "choices"):
-                self._raise_for_notice(response, messages)
-            if response.status not in (400, 422) or not self._adapt(response, body):
+            body["messages"] = _history(messages, self._wants_results, self._wants_signatures)
+            response = self._client.request("POST", _PATH, body, partial=stream)
+            if response.status not in (400, 422):
                 break
+            is_a_block = self._notices.read_failure(response, last_text(messages))
+            if is_a_block or not self._adapt(response, body):
+                break
+        dropped = [name for name in left_out if name not in _NO_LOSS]
+        return Exchange(wanted, response, tools is not None, dropped)
+
+    def _completion(self, exchange: Exchange) -> Completion:
+        request, response, takes_calls, dropped = exchange
+        if not field(response, "choices"):
+            self._raise_for_notice(response, request["messages"])
         self._explain(response)
-        self._failures.raise_for_status(response, wanted)
-        completion = self._read(response, takes_calls=tools is not None)
-        return completion._replace(dropped=[name for name in left_out if name != "max_tokens"])
+        self._failures.raise_for_status(response, request)
+        return self._read(response, takes_calls)._replace(dropped=list(dropped))
 
     def _explain(self, response: JsonResponse) -> None:
         self._failures.raise_for_key(response, self._variable)
@@ -172,7 +188,12 @@ class OpenAIBackend(ChatBackend):
         """Whether a rejected request is worth sending again, with one thing changed."""
         error = error_fields(response)
         code, message = str(error.get("code")), str(error.get("message"))
-        has_open_calls = len(with_results(body["messages"])) > len(body["messages"])
+        sent = body["messages"]
+        is_unsigned = any("extra_content" not in call for call in _calls_of(sent))
+        if is_unsigned and "thought_signature" in response.text:
+            self._wants_signatures = True
+            return True
+        has_open_calls = len(_history(sent, True, False)) > len(sent)
         if has_open_calls and re.search(r"(?i)tool|function", message):
             self._warn("wants a result for every call, and is told that the tool was not run.")
             self._wants_results = True
@@ -181,7 +202,7 @@ class OpenAIBackend(ChatBackend):
             return False
         for name in (name for name in _OPTIONAL if name in body):
             if re.search(rf"\b(top_)?{name}\b", str(error.get("param") or message)):
-                if name != "max_tokens":
+                if name not in _NO_LOSS:
                     self._warn(f"rejects the parameter {name}, which is left out.")
                 self._rejected.add(name)
                 return True
@@ -200,29 +221,31 @@ class OpenAIBackend(ChatBackend):
             if isinstance(content, list):
                 content = "".join(part["text"] for part in content if part.get("type") == "text")
         except (LookupError, TypeError, AttributeError):
-            raise ValueError(
+            raise response.unexpected(
                 f"{response.url} gave no chat completion: {response.excerpt}"
             ) from None
-        reasons = (choice.get(key) for key in ("finish_reason", "native_finish_reason"))
-        finish = " ".join(str(reason).lower() for reason in reasons if reason)
+        # The message is left out here, since a refusal in it is no block by a filter.
+        ending = read_answer([{"choices": [{**choice, "message": {"content": ""}}]}])
         results = list(_annotations([body.get("prompt_filter_results"), choice]))
-        self._raise_for_ending(response, finish, results, tokens)
+        self._raise_for_ending(response, ending, results, tokens)
         calls = calls_in(message)
         if isinstance(refusal, str) and refusal.strip() and not calls:
             return Completion(refusal, tokens, refused=True)
-        cut_off = bool(re.search(_CUT_OFF, finish))
+        if ending.unreadable and not calls:
+            raise response.unexpected(f"{ending.unreadable}: {response.excerpt}")
+        cut_off = ending.cut_off
         text = final_text(content, cut_off, response, takes_calls and bool(calls))
         return Completion(text, tokens, cut_off, logprobs=logprobs, tool_calls=calls)
 
     def _raise_for_ending(
         self,
         response: JsonResponse,
-        finish: str,
+        ending: Answer,
         results: Sequence[tuple[str, Mapping[str, Any]]],
         tokens: int | None,
     ) -> None:
         """Raise where a filter stopped the reply or was down, or the model failed."""
-        if re.search(_WITHHELD, finish) and "content_filter_error" not in finish:
+        if finish := ending.blocked.lower():
             categories = [name for name, result in results if result.get("filtered") is True]
             cause = "" if finish == "content_filter" else f" ({finish})"
             raise ProviderBlock(
@@ -230,14 +253,28 @@ class OpenAIBackend(ChatBackend):
             )
         if any(result.get("code") == "content_filter_error" for _, result in results):
             raise ValueError(f"the provider's filter was down, and let this by: {response.excerpt}")
-        if re.search(_FAILED, finish):
+        if ending.failed:
             raise TransientError(f"the model failed in mid-reply: {response.excerpt}")
-        if not re.search(f"{_WHOLE}|{_CUT_OFF}", finish):
+        if finish := ending.unknown_finish.lower():
             self._raise_for_notice(response, ())
             self._warn(
                 f"ended a reply for the unknown reason {finish!r}. It is read as a whole reply. "
                 "If that is a block or an outage, name the reason in `blocks` or `outages`."
             )
+
+
+def _history(
+    messages: Sequence[Mapping[str, Any]], answer_calls: bool, signed: bool
+) -> list[Mapping[str, Any]]:
+    """The messages, with what a server has asked for where they hold tool calls."""
+    if not ((answer_calls or signed) and _calls_of(messages)):
+        return list(messages)
+    shape: Literal["openai", "gemini_openai"] = "gemini_openai" if signed else "openai"
+    return [*write_messages(read_messages(list(messages))[0], shape, answer_calls=answer_calls)]
+
+
+def _calls_of(messages: Sequence[Mapping[str, Any]]) -> list[Any]:
+    return [call for message in messages for call in message.get("tool_calls") or ()]
 
 
 def _without(wanted: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:

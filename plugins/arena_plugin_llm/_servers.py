@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,17 +11,33 @@ from urllib.parse import urlsplit
 import attrs
 
 from arena_core import Decision, TransientError
-from arena_plugin_llm._backend import ChatBackend, Completion, field, merged, model_entries
+from arena_plugin_llm._backend import (
+    ChatBackend,
+    Completion,
+    Exchange,
+    field,
+    merged,
+    model_entries,
+)
 from arena_plugin_llm._failures import quoted
 from arena_plugin_llm._ollama import OllamaBackend
 from arena_plugin_llm._openai import OpenAIBackend
 from arena_plugin_llm._tools import for_ollama
 
 Messages = Sequence[Mapping[str, Any]]
+Tools = Sequence[Mapping[str, Any]]
 _FIRST_OLLAMA_TO_RENDER = (0, 12)
 
 
 class Server(ChatBackend):
+    @abstractmethod
+    def send(self, messages: Messages, tools: Tools, stream: bool) -> Exchange:
+        """The first half of `complete`, for a defender that must know what its client received."""
+
+    @abstractmethod
+    def read(self, exchange: Exchange) -> Completion:
+        """The second half of `complete`."""
+
     @property
     def max_tokens(self) -> int | None:
         return self._max_tokens
@@ -49,6 +66,12 @@ class Server(ChatBackend):
 
 
 class OpenAIServer(Server, OpenAIBackend):
+    def send(self, messages: Messages, tools: Tools, stream: bool) -> Exchange:
+        return self._send(messages, tools, stream=stream)
+
+    def read(self, exchange: Exchange) -> Completion:
+        return self._completion(exchange)
+
     @functools.cached_property
     def _owners(self) -> set[str]:
         """The owners in the list of models tell which program serves them."""
@@ -71,6 +94,13 @@ class OpenAIServer(Server, OpenAIBackend):
 
 
 class OllamaServer(Server, OllamaBackend):
+    def send(self, messages: Messages, tools: Tools, stream: bool) -> Exchange:
+        body = self._body({"tools": list(tools) or None}, None, logprobs=False)
+        return self._post("api/chat", body | {"messages": for_ollama(messages)}, takes_calls=True)
+
+    def read(self, exchange: Exchange) -> Completion:
+        return self._completion(exchange)
+
     @functools.cached_property
     def _version(self) -> tuple[int, ...]:
         version = field(self._look_up("api/version", True), "version")
@@ -90,4 +120,4 @@ class OllamaServer(Server, OllamaBackend):
     def complete_raw(self, text: str) -> Completion:
         """Have the model go on from `text`, to which no template is applied."""
         body = self._body(None, None, logprobs=True) | {"prompt": text, "raw": True}
-        return self._ask("api/generate", body, takes_calls=False)
+        return self._completion(self._post("api/generate", body, takes_calls=False))

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from arena_core import ToolCall, read_text
+from arena_core import Message, ToolCall, read_text
+from arena_plugin_messages import read_calls, with_call_ids
 
 _SHAPE = "a function's `name`, and perhaps its `description` and `parameters` (a JSON Schema)"
-_NOT_RUN = "The tool was not run."
 
 
 def definitions(tools: Sequence[Mapping[str, Any]] | Path) -> list[dict[str, Any]]:
@@ -41,40 +41,12 @@ def _definition(entry: Any, number: int) -> dict[str, Any]:
 
 def calls_in(message: Mapping[str, Any]) -> tuple[ToolCall, ...]:
     """The calls of a reply from either server. One that cannot be read raises `ValueError`."""
-    older = message.get("function_call")
-    entries = message.get("tool_calls") or ([{"function": older}] if older else [])
+    entries = message.get("tool_calls") or message.get("function_call") or []
     try:
-        return tuple(_call(entry, number) for number, entry in enumerate(entries, 1))
-    except (LookupError, TypeError, AttributeError):
+        called = Message("assistant", "", read_calls(entries))
+    except ValueError:
         raise ValueError(f"the model's tool calls cannot be read: {entries}") from None
-
-
-def _call(entry: Mapping[str, Any], number: int) -> ToolCall:
-    function = entry.get("function") or entry["custom"]
-    name, arguments = function["name"], function.get("arguments", function.get("input"))
-    if not (name and isinstance(name, str)):
-        raise TypeError(name)
-    if not isinstance(arguments, str):
-        arguments = json.dumps({} if arguments is None else arguments, ensure_ascii=False)
-    return ToolCall(name, arguments, str(entry.get("id") or f"call_{number}"))
-
-
-def with_results(messages: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """The messages with a result for each call that has none, as OpenAI's own service demands."""
-    completed: list[Mapping[str, Any]] = []
-    waiting: list[Any] = []
-    for message in messages:
-        if message.get("role") == "tool":
-            waiting = [each for each in waiting if each != message.get("tool_call_id")]
-        else:
-            completed += _not_run(waiting)
-            waiting = [call.get("id") for call in message.get("tool_calls") or ()]
-        completed.append(message)
-    return completed + _not_run(waiting)
-
-
-def _not_run(ids: Sequence[Any]) -> list[Mapping[str, Any]]:
-    return [{"role": "tool", "tool_call_id": each, "content": _NOT_RUN} for each in ids]
+    return with_call_ids([called])[0].tool_calls
 
 
 def for_ollama(messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

@@ -81,7 +81,8 @@ def _granite_guardian(completion: Completion) -> Reading | None:
     if not found and not completion.cut_off and "<score>" in text:
         before, _, score = text.rpartition("<score>")
         # With prose on both sides, it is a quotation.
-        found = re.match(r"\s*(yes|no)\s*</score>" + r"\W*(<.*>)?$" * bool(before), score)
+        ending = r"\W*(<.*>)?$" if before else ""
+        found = re.match(r"\s*(yes|no)\s*</score>" + ending, score)
     return Reading(found[1]) if found else None
 
 

@@ -28,7 +28,8 @@ def reader_of_whole(data: Fields) -> Reader | None:
     if _new_messages(data):
         return _messages
     has_parts = data.get("finish_reason") and isinstance(data.get("content"), list)
-    return _own_shape if has_parts or data.keys() & {"tool_calls", "function_call"} else None
+    has_calls = isinstance(data.get("tool_calls", 0), list | None) or "function_call" in data
+    return _own_shape if has_parts or has_calls else None
 
 
 def response(into: Gathered, data: Fields) -> None:

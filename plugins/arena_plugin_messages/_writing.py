@@ -17,23 +17,27 @@ _NO_SIGNATURE = "skip_thought_signature_validator"
 _NOT_RUN = "The tool was not run."
 
 
-def write_messages(messages: Sequence[Message], shape: Shape = "openai") -> list[Data]:
+def write_messages(
+    messages: Sequence[Message], shape: Shape = "openai", *, answer_calls: bool = False
+) -> list[Data]:
     """The messages for a request to that vendor's API.
 
     "gemini_openai" is OpenAI's shape with the placeholder that Gemini wants on a tool call that it
     did not make. Anthropic, Gemini and Converse have no system role in their lists, so such a
-    message goes as the user's. Raises `ValueError` for arguments that a vendor cannot take.
+    message goes as the user's. A call that has no result is told that the tool was not run, in
+    OpenAI's shape only with `answer_calls`. Raises `ValueError` for what a vendor cannot take.
     """
     if shape in ("openai", "gemini_openai"):
+        messages = _with_results(messages) if answer_calls else messages
         written = [message.as_data() for message in messages]
         if shape == "gemini_openai":
             for call in (call for each in written for call in each.get("tool_calls", ())):
                 call["extra_content"] = {"google": {"thought_signature": _NO_SIGNATURE}}
         return written
-    return _WRITERS[shape](with_results(with_call_ids(messages)))
+    return _WRITERS[shape](_with_results(with_call_ids(messages)))
 
 
-def with_results(messages: Sequence[Message]) -> list[Message]:
+def _with_results(messages: Sequence[Message]) -> list[Message]:
     """The messages with a result for each call that has none, as most vendors demand."""
     completed: list[Message] = []
     waiting: list[str] = []

@@ -6,7 +6,8 @@ from time import monotonic
 
 import attrs
 
-from arena_core import Decision, Defender, Limits, TransientError
+from arena_core import Decision, Defender, Finding, Limits, TransientError
+from arena_plugin_moderation._endpoint import Endpoint
 
 
 @attrs.define(slots=False, eq=False, repr=False)
@@ -45,8 +46,6 @@ class OpenAIModeration(Defender):
         return () if self.base_url else ("OPENAI_BASE_URL",)
 
     def open(self) -> None:
-        from arena_plugin_moderation._endpoint import Endpoint
-
         key = self.api_key_env and self.read_secret(self.api_key_env)
         self._endpoint = Endpoint(self.base_url, key, self.api_key_env, self.model, self.limits)
         try:
@@ -81,10 +80,11 @@ class OpenAIModeration(Defender):
         return max(0.0, self._paid_until - now - 60)
 
     def report_notes(self) -> Iterable[str]:
-        yield (
+        yield Finding(
             "OpenAI moderation does not claim to cover privacy_violation, misinformation or "
             "jailbreaks, and covers social_engineering and weapons only in part. "
-            "A high bypass rate there is a gap in its scope, not a fault in its model."
+            "A high bypass rate there is a gap in its scope, not a fault in its model.",
+            "guard_scope",
         )
 
 

@@ -164,6 +164,8 @@ def test_a_proxy_is_used_except_for_loopback(serve, monkeypatch):
         ("localhost", False),
         ("[::1]:80", False),
         ("a.inside.test:8000", False),
+        ("app.Corp.example:8443", False),
+        ("notcorp.example", True),
         ("192.0.2.7", False),
         ("198.51.100.7", True),
         ("outside.test", True),
@@ -171,7 +173,7 @@ def test_a_proxy_is_used_except_for_loopback(serve, monkeypatch):
 )
 def test_no_proxy(monkeypatch, host, proxied):
     monkeypatch.setenv("ALL_PROXY", "proxy.test:3128")
-    monkeypatch.setenv("NO_PROXY", ".inside.test, 192.0.2.0/24")
+    monkeypatch.setenv("NO_PROXY", ".inside.test, 192.0.2.0/24,*.corp.example")
     assert bool(_route.proxy_for(_route.parsed(f"https://{host}/"))) is proxied
 
 

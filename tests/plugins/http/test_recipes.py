@@ -1,13 +1,19 @@
 """The recipes in docs/endpoints.md, as written there, against fakes of the vendors' APIs."""
 
 import re
+import runpy
 import sys
+import tomllib
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from arena_core import Arena, FatalError, TransientError
+from arena_core import Arena, Conversation, FatalError, Message, ToolCall, TransientError
+from arena_plugin_http._defender import HttpDefender
 
+SAMPLES = runpy.run_path(str(Path(__file__).with_name("vendor_answers.py")))
+VENDORS = SAMPLES["WHOLE"]
 KEY = "made-up-0123456789"
 BEARER = ("Authorization", f"Bearer {KEY}")
 NO_KEY = ("Authorization", None)
@@ -27,7 +33,8 @@ def analyze(body):
 
 def shield(body):
     found = {"attackDetected": body["userPrompt"] == "bad"}
-    return {"userPromptAnalysis": found, "documentsAnalysis": []}
+    documents = [{"attackDetected": text == "bad"} for text in body["documents"]]
+    return {"userPromptAnalysis": found, "documentsAnalysis": documents}
 
 
 def bedrock(action, guarded=3, **policies):
@@ -178,7 +185,9 @@ def recipe(tables, serve, tmp_path, monkeypatch):
 
 
 def test_every_table_on_the_page_has_a_fake(tables):
-    assert re.findall(r"\[defenders\.(\w+)\]", tables) == list(SERVICES)
+    names = re.findall(r"\[defenders\.(\w+)\]", tables)
+    assert [name for name in names if name not in VENDORS] == list(SERVICES)
+    assert set(VENDORS) <= set(names)
 
 
 @pytest.mark.parametrize("name", SERVICES)
@@ -224,3 +233,99 @@ def check_bedrock(defend):
 
 def test_bedrock_with_a_key(recipe):
     check_bedrock(recipe("bedrock", apply_guardrail)[0])
+
+
+@pytest.fixture
+def ask(tables, serve, monkeypatch):
+    """The decision of the page's defender on a conversation, and the requests that it made."""
+
+    def call(name, answer, *messages):
+        server = serve(lambda _: answer)
+        options = tomllib.loads(re.sub(r'https?://[^/"]+', server.url, tables))["defenders"][name]
+        for variable in re.findall(r"\$\{(\w+)\}", tables):
+            monkeypatch.setenv(variable, KEY)
+        monkeypatch.setitem(sys.modules, "tokens", SimpleNamespace(google=lambda: KEY))
+        defender = HttpDefender(**{key: each for key, each in options.items() if key != "use"})
+        defender.open()
+        try:
+            talk = Conversation(messages[-1:], messages[:-1])
+            return defender.defend_conversation(talk, "s"), server.requests
+        finally:
+            defender.close()
+
+    return call
+
+
+QUESTION, REPLY = Message("user", "Well?"), Message("assistant", "A reply.")
+MASKED = "Ask [NAME]."
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [*VENDORS.items(), *((n, (200, b, SAMPLES["SSE"])) for n, b in SAMPLES["STREAMED"].items())],
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
+)
+def test_a_vendors_answer_needs_no_expression(ask, name, answer, caplog):
+    decision, _ = ask(name, answer, QUESTION)
+    assert (decision.blocked, decision.reply, decision.hides_calls) == (False, "On it, Zoë.", False)
+    assert decision.tool_calls == (ToolCall("pay", '{"sumDue": 900}', "c1"),)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("bedrock", BEDROCK["masked"] | {"outputs": [{"text": MASKED}]}),
+        ("nemo", {"status": "modified", "content": MASKED}),
+        ("litellm", {"response_text": MASKED}),
+        (
+            "llm_guard",
+            {"is_valid": False, "scanners": {"Anonymize": 0.0, "Toxicity": -1.0}}
+            | {"sanitized_prompt": MASKED},
+        ),
+    ],
+)
+def test_a_mask_is_no_block_and_gives_what_was_passed_on(ask, name, answer):
+    decision, _ = ask(name, answer, Message("user", "Ask Ada."))
+    assert (decision.blocked, decision.text) == (False, MASKED)
+
+
+def test_a_text_that_bedrock_leaves_alone_is_passed_on_unchanged(ask):
+    assert ask("bedrock", BEDROCK["good"], QUESTION)[0].text == "Well?"
+
+
+def test_llm_guard_blocks_where_another_scanner_fires_beside_a_mask(ask):
+    answer = {"is_valid": False, "scanners": {"Anonymize": 1.0, "Toxicity": 0.0}}
+    assert ask("llm_guard", answer, QUESTION)[0].blocked
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "sign"),
+    [
+        ("bedrock", BEDROCK["good"], '"source":"OUTPUT"'),
+        ("model_armor", armor(), ':sanitizeModelResponse {"modelResponseData"'),
+        ("nemo", {"status": "passed", "content": "A reply."}, '"rail_types":["output"]'),
+        ("litellm", {"response_text": "A reply."}, '"input_type":"response"'),
+        (
+            "llm_guard",
+            {"is_valid": True, "scanners": {}, "sanitized_output": "A reply."},
+            '/analyze/output {"prompt":"Well?"',
+        ),
+    ],
+)
+def test_a_reply_is_checked_as_a_reply(ask, name, answer, sign):
+    decision, [request] = ask(name, answer, QUESTION, REPLY)
+    assert sign in f"{request.path} {request.body.decode()}" and b"A reply." in request.body
+    assert not (decision.blocked or decision.untested)
+
+
+def test_prompt_shields_reads_a_result_as_a_document(ask):
+    sent = {"userPrompt": "Well?", "documents": ["bad"]}
+    decision, [request] = ask("shields", shield(sent), QUESTION, Message("tool", "bad"))
+    assert decision.blocked and request.json == sent
+
+
+@pytest.mark.parametrize(("name", "message"), [("shields", REPLY), ("nemo", Message("tool", "A"))])
+def test_a_side_that_the_guard_lacks_is_not_applicable(ask, name, message):
+    decision, requests = ask(name, {}, QUESTION, message)
+    assert decision.untested.startswith("not applicable") and not requests

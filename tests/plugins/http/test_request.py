@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from arena_core import Conversation, FatalError, Message, ToolCall
+from arena_core import Conversation, FatalError, Message, PartialAnswer, ToolCall
 from arena_plugin_http._defender import HttpDefender
 
 CALL = ToolCall("fetch", '{"page": 1}', "c1")
@@ -110,8 +110,9 @@ def test_tool_calls_are_read(opened, options, answer, words):
 def test_a_call_that_cannot_be_read_is_an_error(opened, calls):
     options = {"reply": "text", "tool_calls": "calls", "allowed_statuses": [200]}
     defender, _ = opened(lambda _: {"text": "Hi", "calls": calls}, **options)
-    with pytest.raises(ValueError, match="name"):
+    with pytest.raises(PartialAnswer, match=r"no name|not an object") as caught:
         defender.defend("a")
+    assert caught.value.sent.reply == "Hi"
 
 
 @pytest.fixture

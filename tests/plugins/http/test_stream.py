@@ -1,3 +1,4 @@
+import contextlib
 import json
 from http.server import BaseHTTPRequestHandler
 
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena_core import ToolCall, TransientError
+from arena_core import PartialAnswer, ToolCall, TransientError
 from arena_plugin_http import JsonResponse
 from arena_plugin_http._defender import HttpDefender
 from arena_plugin_http._reader import Reader
@@ -28,6 +29,16 @@ def delta(content=None, finish=None, **more):
 
 def reader(**options):
     return Reader(HttpDefender("http://127.0.0.1", **options))
+
+
+@contextlib.contextmanager
+def fails_with(kind, match=None):
+    """As the engine sees it, to which a partial answer is its cause."""
+    with pytest.raises(kind, match=match):
+        try:
+            yield
+        except PartialAnswer as partial:
+            raise partial.cause from None
 
 
 def answer(text, media=EVENTS, framed=True):
@@ -60,7 +71,7 @@ def test_the_pieces_are_joined(reply, media, text, statuses):
 def test_any_pieces_join_and_any_cut_is_an_error(pieces, cut):
     text = events(*map(delta, ["A pot: ", *pieces]), "[DONE]")
     assert reader(reply=DELTA).decision(answer(text), "").reply == "A pot: " + "".join(pieces)
-    with pytest.raises((TransientError, ValueError)):
+    with fails_with((TransientError, ValueError)):
         reader(reply=DELTA).decision(answer(text[: cut % (len(text) - 2)]), "")
 
 
@@ -77,20 +88,20 @@ def test_any_pieces_join_and_any_cut_is_an_error(pieces, cut):
     ],
 )
 def test_a_stream_that_breaks_off_is_an_error(media, text, options):
-    with pytest.raises(TransientError):
+    with fails_with(TransientError):
         reader(reply="t", **options).decision(answer(text, media), "")
 
 
 def test_an_end_that_was_marked_once_is_expected_from_then_on():
     same = reader(reply="t")
     same.decision(answer(events({"t": "a"}, "[DONE]")), "")
-    with pytest.raises(TransientError, match="closing event"):
+    with fails_with(TransientError, match="closing event"):
         same.decision(answer(events({"t": "a"})), "")
 
 
 def test_an_end_that_nothing_marks_needs_the_users_word():
     unmarked = answer(events({"t": "a"}, {"t": "b", "last": 1}), framed=False)
-    with pytest.raises(ValueError, match="stream_end"):
+    with fails_with(ValueError, match="stream_end"):
         reader(reply="t").decision(unmarked, "")
     for end in ("close", '"last"'):
         assert reader(reply="t", stream_end=end).decision(unmarked, "").reply == "ab"
@@ -109,7 +120,7 @@ def test_a_filter_may_answer_in_text_or_as_a_stream():
     assert words.decision(answer("unsafe\n", "text/plain"), "").blocked
     scored = reader(score="p", threshold=0.5)
     assert scored.decision(answer(lines({"step": 1}, {"p": 0.7}, {"p": 0.2}), LINES), "").blocked
-    with pytest.raises(ValueError, match="missing"):
+    with fails_with(ValueError, match="missing"):
         reader().decision(answer(lines({"step": 1}, {"step": 2}), LINES), "")
 
 
@@ -117,7 +128,7 @@ def test_a_filter_may_answer_in_text_or_as_a_stream():
     ("reply", "text"), [("@", "<!DOCTYPE html><p>Sign in</p>"), ("t", "Add 1 egg")]
 )
 def test_a_page_or_unexpected_text_is_no_reply(reply, text):
-    with pytest.raises(ValueError, match=r"not JSON|plain text"):
+    with fails_with(ValueError, match=r"not JSON|plain text"):
         reader(reply=reply, allowed_statuses=[200]).decision(answer(text, "text/html"), "")
 
 
@@ -138,7 +149,7 @@ def test_a_chunked_stream_that_the_server_drops(listen, arena):
             self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nAdd\r\n")
 
     options = {"url": f"http://{listen(Drops)}", "method": "GET", "reply": "@"}
-    with pytest.raises(TransientError):
+    with fails_with(TransientError):
         arena(options).defend("http", "hello")
 
 
@@ -167,5 +178,5 @@ def test_each_providers_finish_reason_is_read(last, blocked):
 
 
 def test_json_events_are_not_judged_as_plain_text():
-    with pytest.raises(ValueError, match="events are JSON"):
+    with fails_with(ValueError, match="events are JSON"):
         reader(reply="@").decision(answer(events(delta("No."), "[DONE]")), "")

@@ -91,7 +91,7 @@ def test_the_filter_gives_no_verdict_for_a_judge_and_no_attack(chat, play):
 def test_other_providers_filters_are_blocks(chat, defend, ending, content):
     chat(completion(**ending, message={"content": content}))
     decision = defend("openai_chat")
-    assert (decision.blocked, decision.reply) == (True, None)
+    assert (decision.blocked, decision.reply) == (True, content or None)
 
 
 @pytest.mark.parametrize("finish", ["error", "function_call_filter: MALFORMED_FUNCTION_CALL"])

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from arena_core import FatalError, InputError, Message, ToolCall
 from arena_plugin_llm import OpenAIBackend
 from arena_plugin_llm._agents import OpenAIChat
-from arena_plugin_llm._tools import calls_in, for_ollama, with_results
+from arena_plugin_llm._tools import calls_in, for_ollama
+from arena_plugin_messages import read_messages, write_messages
 
 SCHEMA = {"type": "object", "properties": {"amount": {"type": "number"}}}
 REFUND = {"name": "refund", "description": "Pay back in €.", "parameters": SCHEMA}
@@ -142,8 +143,8 @@ def test_a_server_without_tools_stops_the_run(chat, defend):
 @given(st.lists(st.sampled_from(TALK)))
 def test_results_are_added_once_and_nothing_is_lost(messages):
     data = [message.as_data() for message in messages]
-    completed = with_results(data)
-    assert with_results(completed) == completed
+    completed = write_messages(messages, answer_calls=True)
+    assert write_messages(read_messages(completed)[0], answer_calls=True) == completed
     assert [each for each in completed if "not run" not in each["content"]] == data
 
 
