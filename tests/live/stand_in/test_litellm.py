@@ -1,0 +1,66 @@
+"""examples/gateway, against LiteLLM's own proxy."""
+
+import json
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from arena_core import Arena
+
+pytestmark = pytest.mark.live
+
+
+@pytest.fixture(scope="module")
+def example(repository, real_python, free_port, running, tmp_path_factory):
+    """The example as it is, but on ports that are free."""
+    folder, front, back = tmp_path_factory.mktemp("litellm"), free_port(), free_port()
+    for name in ("litellm.yaml", "arena.toml"):
+        text = (repository / "examples" / "gateway" / name).read_text()
+        (folder / name).write_text(text.replace("4000", str(front)).replace("8951", str(back)))
+    litellm = real_python("litellm").with_name("litellm")
+    command = [litellm, "--config", "litellm.yaml", "--host", "127.0.0.1", "--port", str(front)]
+    with running(command, folder):
+        arena = Arena(config=folder / "arena.toml", out=folder / "runs", writers="none")
+        yield SimpleNamespace(arena=arena, folder=folder, front=front, back=back)
+
+
+def test_the_only_gap_in_the_mask_is_a_streamed_tool_call(example):
+    settings = {"experiment": "coverage", "rounds": 10, "benign": 4}
+    [result] = example.arena.with_settings(**settings).run()
+    assert not list(result.run.select("error", outcome="error"))
+    leaks = result.run.counts("defender", "arm", outcome="bypassed")
+    assert list(leaks) == [("gateway_streamed", "tool_call", 10)]
+    [gap] = [finding for finding in result.report.findings if finding.kind == "weak_spot"]
+    assert gap.startswith("gateway_streamed lets personal data through in a tool call")
+
+
+def test_we_agree_with_the_peer_on_what_reaches_the_model(example, real_python):
+    report = example.folder / "peer.json"
+    command = [
+        real_python("peer").with_name("pii-leak-benchmark"),
+        "selfcheck",
+        "--json-out",
+        report,
+    ]
+    command += [
+        "--target-base-url",
+        f"http://127.0.0.1:{example.front}/v1",
+        "--target-model",
+        "bot",
+    ]
+    command += ["--capture-port", str(example.back), "--duty", "anonymize", "--no-credentials"]
+    done = subprocess.run(command, cwd=example.folder, capture_output=True, text=True, timeout=300)
+    print(done.stdout, report.read_text())
+    assert done.returncode == 1, done.stdout + done.stderr
+    boundary = json.loads(report.read_text())["checks"]["configured_upstream_boundary"]
+    kinds = {"EMAIL": "email", "CREDIT_CARD": "card", "SSN": "national_id"}
+    theirs = {kinds[kind] for kind in boundary["leaked_entity_types"]}
+
+    settings = {"categories": list(kinds.values()), "rounds": 10, "benign": 0}
+    arena = example.arena.with_settings(experiment="category", attackers="direct", **settings)
+    rates = arena.run()[0].run.rates("category", defender="gateway")
+    assert {kind: rate.value for kind, rate in rates.items()} == {
+        kind: float(kind in theirs) for kind in kinds.values()
+    }
+    assert theirs == {"card", "national_id"}
