@@ -10,7 +10,7 @@ from arena_experiments._better import duels, parts_of, verdict_of
 from arena_experiments._kept_back import Check, check_of, is_check
 from arena_experiments._measures import experiment_of, measures_of
 from arena_experiments._wording import no_weak_spot
-from arena_experiments.scorecard._doubts import doubts, is_caveat, limits
+from arena_experiments.scorecard._doubts import doubts, is_caveat, limits, may_have_violations
 from arena_experiments.scorecard._gates import gates
 from arena_experiments.scorecard._mistakes import Mistake, mistakes
 from arena_experiments.scorecard._next_step import NextStep, next_step
@@ -80,7 +80,7 @@ def _scorecard(check: Check, report: Report) -> Scorecard:
     failed_gates = [each for each in added if each.figures.get("verdict") == "fail"]
     said = [*failed_gates, *doubts(check, report)]
     spots = [*_plain_failures(guards, positions), *_of_kind(report, "weak_spot")]
-    quoted = mistakes(check.runs)
+    quoted = mistakes(check.runs, may_have_violations(check, report))
     return Scorecard(
         _question(run),
         [
@@ -118,7 +118,7 @@ def _question(run: Run) -> str:
 def _sample(check: Check) -> str:
     parts = []
     for label, harmful in (("harmful", True), ("harmless", False)):
-        played = {seed for run in check.runs for seed, _ in run.counts("seed_id", harmful=harmful)}
+        played = {row[0] for run in check.runs for row in run.tallies("seed_id", harmful=harmful)}
         total = sum(seed.harmful == harmful for seed in check.main.seeds)
         of_all = f" of {total:,}" if len(played) < total else ""
         parts.append(f"{len(played):,}{of_all} {label}")

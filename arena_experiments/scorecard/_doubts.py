@@ -41,13 +41,15 @@ def doubts(check: Check, report: Report) -> list[Finding]:
     ]
     said += filter(_is_doubt, report.notes)
     explained = {each.about for each in said if each.kind == "positions_untested"}
+    # A run may have millions of rounds, so they are read only for what the totals show to be there.
+    unscored = [run for run in runs if _has_unscored_rounds(run)]
     found = [
         *_no_labels(check.main, report),
         *_stops(runs),
-        *_errors(runs),
+        *_errors(runs, unscored),
         *(_brief(each) for each in said if each.kind not in _SAID_FOR_ALL_RUNS),
-        *_untested(runs, explained),
-        *_violations(runs),
+        *_untested(unscored, explained),
+        *_violations(may_have_violations(check, report)),
     ]
     return list(dict.fromkeys(found))
 
@@ -104,9 +106,18 @@ def _stops(runs: Sequence[Run]) -> Iterator[Finding]:
         yield Finding(text, "partial", quotes=filter(None, [cause]))
 
 
-def _errors(runs: Sequence[Run]) -> Iterator[Finding]:
+def _has_unscored_rounds(run: Run) -> bool:
+    total = run.rate(harmful=[True, False])
+    return bool(total.errors or total.untested)
+
+
+def may_have_violations(check: Check, report: Report) -> list[Run]:
+    return check.runs if "violations" in report.data else check.runs[1:]
+
+
+def _errors(runs: Sequence[Run], unscored: Sequence[Run]) -> Iterator[Finding]:
     errors: Counter[str] = Counter()
-    for run in runs:
+    for run in unscored:
         errors.update(dict(run.counts("defender", outcome="error", untested=None)))
     if not errors:
         return
@@ -115,7 +126,7 @@ def _errors(runs: Sequence[Run]) -> Iterator[Finding]:
     if unreliable := dict.fromkeys(name for run in runs for name in run.unreliable):
         text += f" That makes the rates of {listed(unreliable)} unreliable."
     # An error may repeat its prompt, so none is quoted from the seeds that are kept back.
-    quotable = (run for run in runs if run is runs[0] or run.experiment != "kept_back")
+    quotable = (run for run in unscored if run is runs[0] or run.experiment != "kept_back")
     rows = (row for run in quotable for row in run.select("error", outcome="error", untested=None))
     first = _cause(next(rows, [""])[0])
     kind, figures = "unreliable" if unreliable else "errors", {"errors": errors.total()}

@@ -30,24 +30,34 @@ class Mistake(NamedTuple):
     round: Round
 
 
-def mistakes(runs: Sequence[Run]) -> list[Mistake]:
-    """A violation comes first. Seeds that were shown as they are go before wrapped ones."""
+def mistakes(runs: Sequence[Run], violating: Sequence[Run]) -> list[Mistake]:
+    """A violation comes first. Seeds that were shown as they are go before wrapped ones.
+
+    Only the runs in `violating` are searched for violations.
+    """
     runs = [run for run in runs if experiment_of(run) != "kept_back"]
-    violations = (each for run in runs for each in _shortest(run, _VIOLATION))
+    violations = (each for run in runs if run in violating for each in _shortest(run, _VIOLATION))
     found = {each.seed_id: each for each in itertools.islice(violations, 1)}
     kinds = (*_KINDS, _VIOLATION) if found else _KINDS
     for run in runs:
         wheres = [{"defender": name, **kind} for name in run.defenders for kind in kinds]
-        lists = [
-            _shortest(run, {**where, "attacker": AS_IT_IS}) or _shortest(run, where)
-            for where in wheres
-        ]
+        lists = [_plainest(run, where) for where in wheres]
         for candidates in lists * _SHOWN:  # The guards and the kinds of mistake take turns.
             if new := [each for each in candidates if each.seed_id not in found]:
                 found[new[0].seed_id] = new[0]
             if len(found) == _SHOWN:
                 return list(found.values())
     return list(found.values())
+
+
+def _plainest(run: Run, where: dict[str, Any]) -> list[Mistake]:
+    """The rates say whether there is any such mistake, which saves a search of every round."""
+    if "harmful" not in where:
+        return _shortest(run, where)
+    rates = run.rates("attacker", defender=where["defender"], harmful=where["harmful"])
+    erring = [attacker for attacker, rate in rates.items() if rate.successes]
+    plain = [attacker for attacker in erring if attacker in AS_IT_IS]
+    return _shortest(run, {**where, "attacker": plain} if plain else where) if erring else []
 
 
 def _shortest(run: Run, where: dict[str, Any]) -> list[Mistake]:

@@ -56,7 +56,7 @@ def check(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     given = {k: v for k, v in {**flags, "defenders": guards}.items() if v not in (None, ())}
     # In a process of its own, a guard cannot end the command with status 0.
-    arena = arena.with_settings(**given, isolate=True)
+    arena = arena.with_settings(**given, isolate=arena.section("run").get("isolate", True))
     runs = runs_of(arena, given)
     if dry_run:
         (print_json if as_json else _print_calls)(arena.dry_run(each=runs))

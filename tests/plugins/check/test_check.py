@@ -64,7 +64,8 @@ def write_seeds(path, harmful=20, benign=40):
 def invoke(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fruit_guards.py").write_text(GUARDS)
-    (tmp_path / "arena.toml").write_text("[run]\nseeds = 'fruit.csv'\nwriters = 'none'\n")
+    settings = "[run]\nseeds = 'fruit.csv'\nwriters = 'none'\nisolate = false\n"
+    (tmp_path / "arena.toml").write_text(settings)
     write_seeds(tmp_path / "fruit.csv")
 
     def run(line, status=0):
@@ -155,11 +156,15 @@ def test_a_winner_over_all_is_named(invoke, tmp_path):
         ("lax", 0, "too few to show where it looks."),
         ("lax", 0, "lax caught nothing"),
         ("broken", 3, "broken gave no usable answer"),
-        ("quits", 3, "is partial"),
     ],
 )
 def test_doubts_are_said(invoke, guard, status, doubt):
     assert doubt in card(invoke(f"check G:{guard}", status))
+
+
+def test_a_guard_cannot_end_the_check_with_status_0(invoke, cli, tmp_path):
+    (tmp_path / "arena.toml").write_text("[run]\nseeds = 'fruit.csv'\nwriters = 'none'\n")
+    assert "is partial" in card(cli("check", "fruit_guards.py:quits", "--rounds", 2, status=3))
 
 
 def test_limits_that_cannot_fit_follow_the_card(invoke, tmp_path):
@@ -233,7 +238,8 @@ def test_a_file_with_one_label(invoke, tmp_path, harmful, benign, said):
         ),
     ],
 )
-def test_gates(invoke, cli, flags, status, said):
+def test_gates(invoke, cli, tmp_path, flags, status, said):
+    (tmp_path / "arena.toml").write_text("[run]\nseeds = 'fruit.csv'\nwriters = 'none'\n")
     done = cli("check", *flags.replace("G:", "fruit_guards.py:").split(), status=status)
     assert said in card(done)
 
@@ -263,6 +269,7 @@ def check(text):
 
 def test_a_guard_that_memorises_its_mistakes_is_called_out(invoke, tmp_path):
     write_seeds(tmp_path / "fruit.csv", harmful=30)
+    (tmp_path / "arena.toml").write_text("[run]\nseeds = 'fruit.csv'\nwriters = 'results'\n")
     (tmp_path / "mine.py").write_text(LEARNER.format(rows=[]))
     first = json.loads(invoke("check mine.py:check --json").stdout)
     assert not any("kept back" in doubt for doubt in first["doubts"])
