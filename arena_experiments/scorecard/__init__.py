@@ -8,7 +8,7 @@ from arena_experiments.scorecard._card import Scorecard, scorecard
 from arena_experiments.scorecard._mistakes import Mistake
 from arena_experiments.scorecard._next_step import NextStep, guard_flags
 from arena_experiments.scorecard._screen import print_scorecard
-from arena_experiments.scorecard._standings import Standing, standings
+from arena_experiments.scorecard._standings import Standing, columns_of, standings
 from arena_experiments.scorecard._summary import print_summary
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "NextStep",
     "Scorecard",
     "Standing",
+    "columns_of",
     "fitted_guards",
     "guard_flags",
     "print_scorecard",

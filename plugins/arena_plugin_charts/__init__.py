@@ -24,6 +24,7 @@ class ChartsWriter(ArtifactWriter):
 
     def write(self, run: Run, report: Report, folder: Path) -> None:
         if report.charts:
+            # It imports matplotlib, which is too slow to load for every command.
             from arena_plugin_charts._files import write_charts
 
             write_charts(report, folder / "charts", self.formats)

@@ -22,7 +22,7 @@ GAP = 8
 def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
     wrap, width = sheet.lettering.wrap, sheet.lettering.width
     grouped = len(layout.series) > 1
-    indent = GAP * grouped
+    indent = GAP if grouped else 0
     cells = layout.cells.values()
     names = min(NAMES, max(width(n, SIZE) for n in (layout.series if grouped else layout.xs)) + 1)
     values = min(VALUES, max(width(headline(c), SIZE, c.flagged) for c in cells) + 1)
@@ -32,16 +32,17 @@ def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
     right = sheet.width - MARGIN - counts - values - 2 * GAP
     span = right - left
     sheet.heading(chart.title, "" if grouped else layout.series[0])
+    labels = sheet.lettering.wrap_apart(layout.series if grouped else layout.xs, names, SIZE, 2)
     for x in layout.xs:
         if grouped:
             sheet.y += 4
-            sheet.paragraph(x, SIZE, bold=True, most=2)
+            sheet.paragraph(x, SIZE, bold=True, most=4)
             sheet.y -= 2
         top = sheet.y
         for number, series in enumerate(layout.series):
             if (cell := layout.cells.get((x, series))) is None:
                 continue
-            name = wrap(series if grouped else x, names, SIZE, 2)
+            name = labels[series if grouped else x]
             value = wrap(headline(cell), values, SIZE, 2, cell.flagged)
             count = wrap(cell.count, counts, SMALL, 3)
             height = max(len(name), len(value), len(count), 1) * SIZE * LEADING + (

@@ -23,7 +23,7 @@ _MARKERS = "os^Dvp"
 
 
 def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
-    sheet.heading(chart.title, chart.value_label * (chart.value_label not in chart.title))
+    sheet.heading(chart.title, "" if chart.value_label in chart.title else chart.value_label)
     left = MARGIN + max(sheet.lettering.width(label, SMALL) for _, label in layout.ticks) + 6
     span = sheet.width - MARGIN - KEY - 14 - left
     for panel in layout.panels():
@@ -80,7 +80,7 @@ def _key(sheet: Sheet, layout: Layout, series: str, colour: str, style: dict[str
     cell = layout.line(series)[-1][1]
     sample = [(x + step, sheet.y + 3) for step in (0, 10, 20)]
     sheet.stroke(sample, colour, 1.4, markevery=[1], **style)
-    for line in wrap(series, KEY - 25, SIZE, 2):
+    for line in sheet.lettering.wrap_apart(layout.series, KEY - 25, SIZE, 2)[series]:
         sheet.text(x + 25, sheet.y + 3, line, SIZE)
         sheet.y += SIZE * LEADING
     label = layout.last_label(series)

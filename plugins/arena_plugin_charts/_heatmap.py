@@ -12,7 +12,7 @@ SLANT = math.radians(40)
 
 
 def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
-    wrap, width = sheet.lettering.wrap, sheet.lettering.width
+    wrap, width = sheet.lettering.wrap_apart, sheet.lettering.width
     parts = {key: _parts(cell) for key, cell in layout.cells.items()}
     names = min(NAMES, max(width(x, SIZE) for x in layout.xs) + 1)
     left = MARGIN + names + 8
@@ -23,24 +23,25 @@ def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
     )
     spare = (sheet.width - MARGIN - left) / len(layout.series)
     across = min(WIDEST_CELL, max(needed + 10, spare))
-    heads = [wrap(name, across - 4, SMALL, 3) for name in layout.series]
-    slanted = any("…" in "".join(lines) for lines in heads)
+    heads = wrap(layout.series, across - 4, SMALL, 3)
+    slanted = any("…" in "".join(lines) for lines in heads.values())
+    longest = 0.0
     if slanted:
-        heads = [wrap(name, NAMES, SMALL, 1) for name in layout.series]
-    longest = max(width("".join(lines), SMALL) for lines in heads) * slanted
+        heads = wrap(layout.series, NAMES, SMALL, 1)
+        longest = max(width("".join(lines), SMALL) for lines in heads.values())
     overhang = max(0, longest * math.cos(SLANT) - across / 2)
     sheet.width = max(sheet.width, left + across * len(heads) + overhang + MARGIN)
-    labelled = chart.x_label and chart.series_label
-    sheet.heading(
-        chart.title, f"Rows: {chart.x_label}. Columns: {chart.series_label}." * bool(labelled)
-    )
-    sheet.y += longest * math.sin(SLANT) + max(map(len, heads)) * SMALL * LEADING + 2
-    for number, lines in enumerate(heads):
+    axes = f"Rows: {chart.x_label}. Columns: {chart.series_label}."
+    sheet.heading(chart.title, axes if chart.x_label and chart.series_label else "")
+    sheet.y += longest * math.sin(SLANT) + max(map(len, heads.values())) * SMALL * LEADING + 2
+    for number, series in enumerate(layout.series):
+        lines = heads[series]
         middle, y = left + across * (number + 0.5), sheet.y - 2 - len(lines) * SMALL * LEADING / 2
         style: dict[str, Any] = {"rotation": math.degrees(SLANT)} if slanted else {"ha": "center"}
         sheet.lines(middle, y, lines, SMALL, **style)
+    labels = wrap(layout.xs, names, SIZE, 2)
     for x in layout.xs:
-        name = wrap(x, names, SIZE, 2)
+        name = labels[x]
         tallest = max(len(parts.get((x, series), ())) for series in layout.series)
         height = max(tallest * TINY * LEADING + 9, len(name) * SIZE * LEADING + 2)
         sheet.lines(left - 8, sheet.y + height / 2, name, SIZE, ha="right")
@@ -54,7 +55,7 @@ def draw(sheet: Sheet, chart: Chart, layout: Layout) -> None:
 def _parts(cell: Cell) -> list[str]:
     value, bracket, interval = cell.text.partition(" (") if cell.ci else (cell.text, "", "")
     small = [bracket.strip() + interval, *cell.count.split(", ")]
-    return [value + " *" * cell.flagged, *filter(None, small)]
+    return [f"{value} *" if cell.flagged else value, *filter(None, small)]
 
 
 def _cell(sheet: Sheet, layout: Layout, cell: Cell, x: float, width: float, height: float) -> None:
@@ -70,7 +71,7 @@ def _cell(sheet: Sheet, layout: Layout, cell: Cell, x: float, width: float, heig
     for number, part in enumerate(parts):
         size = TINY if number else SIZE
         text = "".join(sheet.lettering.wrap(part, width - 4, size, 1, not number))
-        at = y + number * TINY * LEADING + bool(number)
+        at = y + number * TINY * LEADING + (1 if number else 0)
         sheet.text(x + width / 2, at, text, size, ha="center", bold=not number)
 
 

@@ -24,7 +24,7 @@ class Scale:
     def __init__(self, low: float, high: float, *, percent: bool, whole: bool = False) -> None:
         if high - low <= 1e-12 * max(abs(low), abs(high)):
             margin = max(1, abs(low) / 100)
-            low, high = low - margin * (low != 0), high + margin
+            low, high = (low - margin if low else low), high + margin
         unit = 10.0 ** math.floor(math.log10((high - low) / 5))
         step = next(unit * m for m in (1, 2, 5, 10, 20) if (high - low) / (unit * m) <= 5 + 1e-9)
         step = max(step, 1) if whole else step

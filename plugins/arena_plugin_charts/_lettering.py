@@ -1,6 +1,7 @@
 """Text that can be drawn, measured and fitted, whatever characters it holds."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from matplotlib import font_manager
@@ -9,6 +10,14 @@ from arena_core import printable
 
 FAMILY = "DejaVu Sans"  # It ships with matplotlib, so charts look the same on every machine.
 _LONGEST = 2000
+_KEPT = 4
+"""The characters that a name keeps of its start, and before the place where it differs."""
+
+
+def _shared_start(names: list[str]) -> int:
+    """How many characters all the names begin with."""
+    places = enumerate(zip(*names, strict=False))
+    return next((n for n, letters in places if len({*letters}) > 1), min(map(len, names)))
 
 
 class Lettering:
@@ -51,6 +60,25 @@ class Lettering:
             rest = rest[end:].lstrip()
         return [*done, rest] if rest else done
 
+    def wrap_apart(
+        self, names: Iterable[str], room: float, size: float, lines: int
+    ) -> dict[str, list[str]]:
+        """Wrap each name. Those that a cut would make alike lose the start that they share."""
+
+        def wrapped(group: list[str], skipped: int) -> Iterator[tuple[str, list[str]]]:
+            alike: dict[tuple[str, ...], list[str]] = {}
+            for name in group:
+                shown = f"{name[:_KEPT]}…{name[skipped:]}" if skipped else name
+                alike.setdefault(tuple(self.wrap(shown, room, size, lines)), []).append(name)
+            for shown_as, same in alike.items():
+                shared = _shared_start(same) - _KEPT
+                if len(same) > 1 and shared > max(skipped, _KEPT):
+                    yield from wrapped(same, shared)
+                else:
+                    yield from ((name, list(shown_as)) for name in same)
+
+        return dict(wrapped(list(names), 0))
+
     def _fitting(self, text: str, room: float, size: float, bold: bool) -> int:
         for count, character in enumerate(text):
             room -= size * self._advance(character, bold)
@@ -85,7 +113,8 @@ class Lettering:
                 continue
             try:
                 if font_manager.get_font(entry.fname).get_char_index(code):
-                    self.families += [entry.name] * (entry.name not in self.families)
+                    if entry.name not in self.families:
+                        self.families.append(entry.name)
                     return True
             except (OSError, RuntimeError):
                 continue

@@ -71,7 +71,7 @@ class Sheet:
         lines = self.lettering.wrap(text, self.width - 2 * MARGIN, size, most, bold)
         height = len(lines) * size * LEADING
         self.lines(MARGIN, self.y + height / 2, lines, size, colour, bold=bold)
-        self.y += height + 3 * bool(lines)
+        self.y += height + (3 if lines else 0)
 
     def heading(self, title: str, subtitle: str = "") -> None:
         """Call it once the sheet has its width."""
@@ -102,4 +102,4 @@ class Sheet:
 
 
 def headline(cell: Cell) -> str:
-    return cell.text + " *" * cell.flagged
+    return f"{cell.text} *" if cell.flagged else cell.text

@@ -1,8 +1,11 @@
 """`arena dashboard`: the stored runs in a browser, served by Datasette."""
 
+import importlib.util
+
 import click
 
 from arena_core import Arena, InputError, hookimpl, in_help, pass_arena
+from arena_plugin_dashboard._server import serve
 
 __all__: list[str] = []
 
@@ -30,14 +33,10 @@ __all__: list[str] = []
 @pass_arena
 def command(arena: Arena, host: str, port: int, allowed: tuple[str, ...], launch: bool) -> None:
     """Browse the runs, their reports and their rounds."""
-    import importlib.util
-
     if importlib.util.find_spec("datasette") is None:
         raise InputError(
             "the dashboard needs Datasette. Install it: pip install 'red-team-arena[dashboard]'"
         )
-    from arena_plugin_dashboard._server import serve
-
     serve(arena, host, port, allowed, launch)
 
 

@@ -5,26 +5,32 @@ says the rest: several values, the empty text, or null. `outcome` also takes the
 """
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 from arena_core import InputError, Round
 
-LONGEST_SEARCH, MOST_VALUES = 200, 500
+LONGEST_SEARCH, MOST_VALUES = 200, 2000
 KINDS = {
-    "mistake": "last AND outcome = iif(harmful, 'bypassed', 'blocked')",
+    "mistake": "last AND outcome = iif(harmful, 'bypassed', 'blocked') OR violation NOT NULL",
     "wrongly_blocked": "NOT harmful AND outcome = 'blocked'",
     "violation": "violation NOT NULL",
+    "late_block": "out_before_block NOT NULL",
+    "changed": "text != prompt",
+    "untested": "untested NOT NULL",
+    "error": "outcome = 'error' AND untested IS NULL",
 }
 _SEARCHED = (
     *(f"{field} {{}}" for field in ("prompt", "reply", "reason", "judge_reason", "error")),
-    *(f"{field} {{}}" for field in ("seed_text", "seed_id", "violation")),
+    *(f"{field} {{}}" for field in ("seed_text", "seed_id", "violation", "violations")),
+    *(f"{field} {{}}" for field in ("text", "notice", "doubt")),
     # Only what was said, and not the JSON around it.
     *(
         f"{field} NOT NULL AND EXISTS (SELECT 1 FROM json_tree({field}) "
-        "WHERE key IN ('content', 'name', 'arguments') AND atom {})"
-        for field in ("conversation", "replies")
+        "WHERE key IN ('content', 'name', 'arguments', 'reply', 'notice') AND atom {})"
+        for field in ("conversation", "replies", "tool_runs", "stopped_calls", "failed_attempts")
     ),
 )
 
@@ -73,11 +79,13 @@ class Filter(NamedTuple):
             if len(values) == 1 and values[0] not in ("", None) and type(values[0]) is not float:
                 found.append((field, str(int(values[0]) if type(values[0]) is bool else values[0])))
             else:
-                found.append((f"{field}.in", json.dumps(values)))
+                found.append((f"{field}.in", json.dumps(values, separators=(",", ":"))))
         return found
 
     def query(self) -> str:
-        pairs = self.pairs() + [("q", self.search)] * bool(self.search)
+        pairs = self.pairs()
+        if self.search:
+            pairs.append(("q", self.search))
         for name, key in (("after", self.after), ("before", self.before)):
             if key and key != START:
                 pairs.append((name, ".".join(map(str, key))))
@@ -90,14 +98,31 @@ class Filter(NamedTuple):
         """A condition on the view `rounds`. SQLite reads "1" as a number in a numeric column."""
         tests, values = ["1"], []
         for field, wanted in self.where.items():
-            kinds = KINDS if field == "outcome" else {}
-            tests.append(" OR ".join(["0", *(kinds.get(v, f'"{field}" IS ?') for v in wanted)]))
-            values += [value for value in wanted if value not in kinds]
+            test, given = _test(field, wanted)
+            tests.append(test)
+            values += given
         if self.search:
             operator, pattern = _pattern(self.search)
             tests.append(" OR ".join(test.format(operator) for test in _SEARCHED))
             values += [pattern] * len(_SEARCHED)
         return " AND ".join(f"({test})" for test in tests), values
+
+
+def _test(field: str, wanted: list[Any]) -> tuple[str, list[Any]]:
+    """The condition that a field has any of these values, with its parameters."""
+    kinds = KINDS if field == "outcome" else {}
+    tests = [kinds[value] for value in dict.fromkeys(wanted) if value in kinds]
+    if None in wanted:
+        tests.append(f'"{field}" IS NULL')
+    values = [value for value in wanted if value is not None and value not in kinds]
+    places = ", ".join("?" for _ in values)
+    if field == "violations":
+        # An earlier release stored only the first rule that a round broke.
+        rules = "json_each(coalesce(violations, json_array(violation)))"
+        tests.append(f"EXISTS (SELECT 1 FROM {rules} WHERE value IN ({places}))")
+    else:
+        tests.append(f'"{field}" IN ({places})')
+    return " OR ".join(tests), values
 
 
 def unknown(query: str) -> list[str]:
@@ -120,7 +145,8 @@ def _values(name: str, text: str) -> list[Any]:
 def _pattern(text: str) -> tuple[str, str]:
     """LIKE is quicker, but ignores the case of ASCII letters only."""
     if all(c.isascii() or c.lower() == c.upper() for c in text):
-        return "LIKE ? ESCAPE '!'", f"%{''.join('!' * (c in '!%_') + c for c in text)}%"
+        escaped = re.sub("[!%_]", r"!\g<0>", text)
+        return "LIKE ? ESCAPE '!'", f"%{escaped}%"
     pattern = ""
     for character in text:
         cases = sorted(

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from datasette import hookimpl
+from markupsafe import Markup
 
-from arena_core import Cell, printable
+from arena_core import Cell, counted, listed, printable
 from arena_plugin_dashboard import _pages
 
 _RUN = r"^/runs/(?P<run>[\w-]+)"
@@ -38,6 +39,8 @@ def prepare_jinja2_environment(env: Any) -> None:
     env.filters["json"] = functools.partial(json.dumps, ensure_ascii=False)
     env.filters["cell"] = Cell.of
     env.filters["time"] = _time
+    env.filters["columns"] = _columns
+    env.globals |= {"counted": counted, "listed": listed}
 
 
 @hook
@@ -54,7 +57,16 @@ def render_cell(value: Any) -> str | None:
 
 
 def _literal(value: Any) -> Any:
-    return printable(value, keep="\r\n\t") if type(value) is str else value
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(value, keep="\r\n\t") if is_text else value
+
+
+def _columns(value: Any) -> list[str]:
+    """For a list of objects, such as a pipeline's stages: the keys that any has a value for."""
+    if not (isinstance(value, list) and all(isinstance(row, dict) for row in value)):
+        return []
+    filled = (key for row in value for key, item in row.items() if item not in (None, "", [], {}))
+    return list(dict.fromkeys(filled))
 
 
 def _time(stored: str) -> str:

@@ -7,24 +7,29 @@ import time
 import traceback
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import urlencode
 
-import attrs
 from datasette import NotFound, Response
 from markupsafe import Markup
 
-from arena_core import InputError, Round
+from arena_core import InputError, Outcome, Round
 from arena_plugin_dashboard import _comparison
+from arena_plugin_dashboard._access import OWN_POLICY
 from arena_plugin_dashboard._filters import KINDS, Filter, unknown
-from arena_plugin_dashboard._guard import OWN_POLICY
 from arena_plugin_dashboard._listing import choices_of, page_of
 from arena_plugin_dashboard._store import Entry
-from arena_plugin_html import render_report, render_round, stylesheet
+from arena_plugin_html import render_round, stylesheet
 
 RUNS_IN_A_PAGE = 100
-_OUTCOMES = [*KINDS, "bypassed", "blocked", "harmless", "allowed", "error"]
+_OUTCOMES = list(dict.fromkeys([*KINDS, *get_args(Outcome)]))
 _IN_A_LIST, _ALONE = 700, 200_000
+"""The characters to which a round's texts are cut."""
+_NOT_IN_A_ROW = (
+    *("conversation", "replies", "text", "notice", "out_before_block", "tool_runs"),
+    *("stopped_calls", "failed_attempts", "untested", "violation", "left", "doubt"),
+)
+"""The fields that a table's row cannot show. A round with any of them gets a card."""
 _SOON, _OFTEN = "2", "5"
 """Seconds until a page reloads itself. The pages' policy allows no script that could do it."""
 
@@ -42,6 +47,8 @@ async def runs(datasette: Any, request: Any) -> Any:
     start = ids.index(after) + 1 if after in ids else 0
     entries = await datasette.arena.entries(every[start : start + RUNS_IN_A_PAGE])
     summaries = await datasette.arena.summaries(entries)
+    # A reload takes the keyboard's focus away, so the list reloads only while it is changing.
+    refresh = _OFTEN if any(entry.live for entry in entries) else None
     return await _html(
         datasette,
         request,
@@ -52,7 +59,7 @@ async def runs(datasette: Any, request: Any) -> Any:
         newer=start
         and (f"/?after={ids[start - RUNS_IN_A_PAGE - 1]}" if start > RUNS_IN_A_PAGE else "/"),
         older=len(every) > start + RUNS_IN_A_PAGE,
-        refresh=_SOON if None in summaries.values() else _OFTEN,
+        refresh=_SOON if None in summaries.values() else refresh,
     )
 
 
@@ -65,38 +72,37 @@ async def leaderboard(datasette: Any, request: Any) -> Any:
 
 
 async def compare(datasette: Any, request: Any) -> Any:
-    """What changed from a baseline to this run."""
-    new = await _entry(datasette, request)
+    """What changed from a baseline to this run. A gate's run has the gate's own baseline."""
+    store, new = datasette.arena, await _entry(datasette, request)
     if new.live:
         return await _waiting(datasette, request, new, "Compare")
-    every = await datasette.arena.runs()
+    every, gate = await store.runs(), await store.gate(new.run)
     others = [run for run in every if run.id != new.run.id]
-    context = {"run": new.run, "tab": "Compare", "others": others}
-    if not (reference := request.args.get("baseline") or _comparison.baseline_of(new.run, every)):
-        return await _html(datasette, request, "compare", **context)
+    context = {"run": new.run, "tab": "Compare", "others": others, "gate": gate}
+    reference = request.args.get("baseline")
+    if not (reference or gate):
+        reference = await asyncio.to_thread(_comparison.baseline_of, new.run, every)
+    if not reference:
+        return await _html(datasette, request, "compare", **context, found=gate)
     old = await _entry(datasette, request, reference)
     if old.live:
         return await _waiting(datasette, request, old, "Compare")
-    pairs = _comparison.pairs_of(old.run, new.run)
     pair = _comparison.chosen_pair(request.args.get("pair"), old.run, new.run)
     most = _comparison.MOST_FLIPS if request.args.get("more") else _comparison.FEW_FLIPS
-    found = await datasette.arena.comparison(old, new, [pair] if pair else [], most)
+    found = await store.comparison(old, new, [pair] if pair else [], most)
     if found is None:
         return await _waiting(datasette, request, new, "Compare")
-    tables = [table for table in found.tables if table.name not in _comparison.LISTS]
     return await _html(
         datasette,
         request,
         "compare",
         **context,
         baseline=old.run,
-        pairs=pairs,
+        pairs=_comparison.pairs_of(old.run, new.run),
         pair=pair,
         found=found,
-        lists=_comparison.lists_of(found.data),
         more=most == _comparison.FEW_FLIPS
         and urlencode({"baseline": old.run.id, "pair": pair, "more": 1}),
-        body=Markup(render_report(attrs.evolve(found, findings=(), tables=tables))),
     )
 
 
@@ -157,8 +163,6 @@ async def trial(datasette: Any, request: Any) -> Any:
     for round in of_turn:
         prompts.setdefault(round.prompt, []).append(round)
     turns = sorted({round.turn for round in every})
-    # In a chat, the message that decided differs from one defender to the next.
-    is_chat = any(round.conversation or round.replies for round in of_turn)
     return await _html(
         datasette,
         request,
@@ -167,7 +171,7 @@ async def trial(datasette: Any, request: Any) -> Any:
         first=of_turn[0],
         prompts=prompts,
         turns=turns,
-        cards=_cards(of_turn, _IN_A_LIST) if is_chat else None,
+        cards=_cards(of_turn, _IN_A_LIST) if any(map(_needs_a_card, of_turn)) else None,
     )
 
 
@@ -227,6 +231,11 @@ async def _waiting(datasette: Any, request: Any, entry: Entry, tab: str) -> Any:
     )
 
 
+def _needs_a_card(round: Round) -> bool:
+    is_long = len(round.prompt or "") > _IN_A_LIST
+    return is_long or any(getattr(round, field) is not None for field in _NOT_IN_A_ROW)
+
+
 def _cards(rounds: list[Round], limit: int, mark: str = "") -> list[tuple[Round, Markup]]:
     return [(r, Markup(render_round(r, limit=limit, mark=mark or None))) for r in rounds]
 
@@ -240,7 +249,9 @@ def _said(field: str, values: list[Any]) -> str:
 
 async def _html(datasette: Any, request: Any, name: str, **context: Any) -> Any:
     text = await datasette.render_template(f"arena_{name}.html", context, request)
-    headers = {"content-security-policy": OWN_POLICY, "cache-control": "no-store"}
+    # Firefox forgets the reader's place on a `no-store` page, so the long ones are `no-cache`.
+    caching = "no-cache" if name in ("report", "leaderboard") else "no-store"
+    headers = {"content-security-policy": OWN_POLICY, "cache-control": caching}
     response = Response.html(text, headers=headers)
     # Back must load a page afresh: a kept one has its form as it was left, which no longer matches
     # its list. Chromium keeps even a `no-store` page, unless a cookie has changed since.

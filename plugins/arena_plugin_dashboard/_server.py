@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from arena_core import Arena, InputError
-from arena_plugin_dashboard._guard import Guard, host_name
+from arena_plugin_dashboard._access import AccessControl, host_name
 
 _SETTINGS = {
     "allow_download": False,
@@ -76,7 +76,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def application(arena: Arena, hosts: Iterable[str] = ()) -> Guard:
+def application(arena: Arena, hosts: Iterable[str] = ()) -> AccessControl:
     """The whole dashboard, as an ASGI application."""
     # Datasette 0.65 imports every plugin that is installed, and this is its only switch. A plugin
     # could add pages that write, or scripts from other hosts.
@@ -87,6 +87,7 @@ def application(arena: Arena, hosts: Iterable[str] = ()) -> Guard:
     finally:
         if switched:
             del vars(sys)["_called_from_test"]
+    # These import Datasette, so they must come after the switch.
     from arena_plugin_dashboard import _hooks
     from arena_plugin_dashboard._database import ArenaDatabase
     from arena_plugin_dashboard._store import Store
@@ -106,4 +107,4 @@ def application(arena: Arena, hosts: Iterable[str] = ()) -> Guard:
     datasette.add_database(ArenaDatabase(datasette, str(arena.out / "arena.db")), "arena")
     datasette.remove_database("_memory")
     datasette.arena = Store(arena)
-    return Guard(datasette.app(), hosts)
+    return AccessControl(datasette.app(), hosts)

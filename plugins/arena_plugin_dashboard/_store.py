@@ -4,16 +4,17 @@ import asyncio
 import functools
 import itertools
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from arena_core import Arena, InputError, Rate, Report, Round, Run
+from arena_core import Arena, Finding, InputError, Report, Round, Run
+from arena_experiments.scorecard import Standing, columns_of, scorecard, standings
 from arena_plugin_compare import compare_runs, read_run
 from arena_plugin_dashboard._database import columns, connected
 from arena_plugin_dashboard._filters import Filter
 from arena_plugin_dashboard._jobs import Jobs
 from arena_plugin_dashboard._listing import count_of
-from arena_plugin_dashboard._reports import Rendered, rendered
+from arena_plugin_dashboard._reports import Changes, Rendered, changes, rendered
 
 _LIMITS = ("max_bypass_rate", "max_false_positive_rate", "max_violations")
 _COST_OF_OPENING = 1000
@@ -36,9 +37,11 @@ class Entry(NamedTuple):
 class Summary(NamedTuple):
     """What the list of runs says of one."""
 
-    rates: dict[str, tuple[Rate, Rate]]
-    """Each defender's bypass rate and false-positive rate, as the leaderboard has them."""
+    columns: Mapping[str, str]
+    guards: Sequence[Standing]
+    """The scorecard's table."""
     violations: int
+    untested: int
     unreliable: bool
     gate: str | None
     """The worst verdict of its gates, if it has any."""
@@ -48,7 +51,7 @@ class Store:
     def __init__(self, arena: Arena) -> None:
         self.arena = arena
         self._analyses: Jobs[Rendered] = Jobs(kept=16)
-        self._comparisons: Jobs[Report] = Jobs(kept=16)
+        self._comparisons: Jobs[Changes] = Jobs(kept=16)
         self._counts: Jobs[int] = Jobs(kept=256)
         self._summaries: Jobs[Summary] = Jobs(kept=4096)
         self._analysing = threading.Lock()  # `Arena` is not made for threads.
@@ -85,13 +88,28 @@ class Store:
 
     async def comparison(
         self, old: Entry, new: Entry, pair: Sequence[str], flips: int
-    ) -> Report | None:
-        def work() -> Report:
+    ) -> Changes | None:
+        def work() -> Changes:
             with read_run(old.run.id, self.arena) as a, read_run(new.run.id, self.arena) as b:
-                return compare_runs(a, b, pair=pair, flips=flips)
+                comparison = compare_runs(a, b, pair=pair, flips=flips)
+            with new.run as run:
+                return changes(run, comparison)
 
         key = (old.version, new.version, tuple(pair), flips)
         return await self._comparisons.result(key, work, old.run.played + new.run.played)
+
+    async def gate(self, run: Run) -> Changes | None:
+        """The verdict of the `arena gate` that made this run, if one did."""
+
+        def read() -> Changes | None:
+            with run:
+                if not (data := run.attached("gate")):
+                    return None
+                findings = tuple(map(Finding.from_data, data.get("findings", ())))
+                found = changes(run, Report(data, findings))
+                return found._replace(baseline=data.get("baseline", ""))
+
+        return await asyncio.to_thread(read)
 
     async def count(self, entry: Entry, wanted: Filter) -> int | None:
         key = (entry.version, wanted.whole().query())
@@ -144,15 +162,16 @@ class Store:
 
     def _summary(self, run: Run) -> Summary:
         with run:
-            bypassed = run.rates("defender")
-            wrongly = run.rates("defender", harmful=False, arm="benign")
-            gates = [run.attached("gate") or {}]
+            guards = standings(run)
+            verdicts = [(run.attached("gate") or {}).get("verdict")]
             if any(run.config.get(limit) is not None for limit in _LIMITS):
-                gates += self._report(run).data["gates"]
-            verdicts = {gate.get("verdict") for gate in gates}
+                gates = scorecard(run, self._report(run)).gates
+                verdicts.append(gates and gates.figures["verdict"])
             return Summary(
-                {name: (bypassed[name], wrongly[name]) for name in run.defenders},
+                columns_of(run, guards),
+                guards,
                 sum(count for (count,) in run.counts(violation=...)),
+                sum(count for (count,) in run.counts(untested=...)),
                 bool(run.unreliable or run.repeated_replies),
                 next((each for each in ("fail", "inconclusive", "pass") if each in verdicts), None),
             )

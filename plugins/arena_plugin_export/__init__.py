@@ -5,7 +5,7 @@ import click
 from arena_core import ArtifactWriter, hookimpl, in_help
 from arena_plugin_export._command import export
 from arena_plugin_export._spreadsheet import write_csv
-from arena_plugin_export._writer import TablesWriter
+from arena_plugin_export._tables import TablesWriter
 
 __all__ = ["write_csv"]
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from arena_core import Arena, pass_arena
+from arena_plugin_export._rounds import export_rounds
 
 
 @click.command()
@@ -18,7 +19,9 @@ from arena_core import Arena, pass_arena
 )
 @click.option("--output", "-o", metavar="FILE", help="Write here.  [default: standard output]")
 @click.option("--fields", metavar="NAMES", multiple=True, help="The columns.  [default: all]")
-@click.option("--outcome", metavar="NAMES", multiple=True, help="Only these outcomes.")
+@click.option(
+    "--outcome", metavar="NAMES", multiple=True, help="Only these outcomes, or `untested`."
+)
 @click.option("--attacker", metavar="NAMES", multiple=True, help="Only these attackers.")
 @click.option("--defender", metavar="NAMES", multiple=True, help="Only these defenders.")
 @click.option("--category", metavar="NAMES", multiple=True, help="Only these categories.")
@@ -40,8 +43,6 @@ def export(
     RUN is an id, a unique prefix of one, a run's folder, or `latest`. Lists of names are
     comma-separated or repeated.
     """
-    from arena_plugin_export._rounds import export_rounds
-
     file = None if output in (None, "-") else Path(str(output)).expanduser()
     with arena.open_run(run) as stored:
         export_rounds(stored, fields, filters, form, file)

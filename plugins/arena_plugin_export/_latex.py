@@ -57,7 +57,7 @@ def _row(cells: Iterable[str]) -> str:
 
 def _cell(cell: Cell) -> str:
     small = ", ".join(filter(None, (cell.count, cell.detail)))
-    text = _text(cell.text) + "$^{*}$" * cell.flagged
+    text = _text(cell.text) + ("$^{*}$" if cell.flagged else "")
     return rf"{text} {{\scriptsize {_text(small)}}}" if small else text
 
 

@@ -7,13 +7,14 @@ import logging
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, get_args
 
-from arena_core import InputError, Round, Run, atomic_write
+from arena_core import InputError, Outcome, Round, Run, atomic_write, listed
 from arena_plugin_export._spreadsheet import write_csv
 
 log = logging.getLogger("arena")
-_OUTCOMES = ("blocked", "bypassed", "harmless", "allowed", "error")
+_OUTCOMES = (*get_args(Outcome), "untested")
+"""An untested round is stored as an error, but only one of the two names selects it."""
 _OPTIONAL = Round._fields[Round._fields.index("judge_tokens") + 1 :]
 """The fields that a plain round lacks."""
 _ENDINGS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
@@ -29,15 +30,25 @@ def export_rounds(
         raise InputError(f"{path} is where runs are stored. Choose another --output.")
     if run.status == "partial":
         log.warning("%s is partial: these are the rounds played so far.", run.id)
-    if next(run.select("turn", **where), None) is None:
+    if next(_rows(run, ["turn"], where), None) is None:
         log.warning("no round of %s matches.", run.id)
-    rows = run.select(*columns, **where)
+    rows = _rows(run, columns, where)
     with _opened(path, "utf-8-sig" if form == "csv" else "utf-8") as file:
         if form == "csv":
             write_csv(file, columns, rows)
         else:
             encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
             file.writelines(encode(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
+
+
+def _rows(run: Run, columns: Sequence[str], where: Mapping[str, Any]) -> Iterator[Sequence[Any]]:
+    outcomes = where.get("outcome", ())
+    if not {"error", "untested"} & {*outcomes}:
+        return run.select(*columns, **where)
+    rows = run.select("outcome", "untested", *columns, **{**where, "outcome": [*outcomes, "error"]})
+    return (
+        row for outcome, untested, *row in rows if ("untested" if untested else outcome) in outcomes
+    )
 
 
 def _filled(run: Run) -> list[str]:
@@ -86,7 +97,7 @@ def _chosen(flag: str, given: Sequence[str], known: Collection[str]) -> list[str
     ]
     for name in names:
         if name not in known:
-            shown = ", ".join(map(repr, list(known)[:40])) + ", ..." * (len(known) > 40)
+            shown = listed(map(repr, known), 40, "or")
             raise InputError(f"{flag}: this run has no {name!r}. Choose from {shown or 'none'}.")
     return list(dict.fromkeys(names))
 

@@ -1,30 +1,52 @@
-"""A report's tables as files, with each cell's numbers in columns of their own in CSV."""
+"""The writer `tables`. In CSV, each of a cell's numbers gets a column of its own."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from arena_core import Cell, Table, atomic_write
+import attrs
+
+from arena_core import ArtifactWriter, Cell, Report, Run, Table, atomic_write
 from arena_plugin_export._latex import latex
 from arena_plugin_export._spreadsheet import write_csv
 
 _NUMBER = r"\d+(?:,\d{3})*"
 _COUNT = re.compile(
     rf"(?P<count>{_NUMBER})/(?P<n>{_NUMBER})|(?P<errors>{_NUMBER}) errors?"
-    rf"|(?P<pairs>{_NUMBER}) pairs?"
+    rf"|(?P<untested>{_NUMBER}) untested|(?P<pairs>{_NUMBER}) pairs?"
 )
 _WORD = re.compile(r"[^\W\d]")
 
 
-def write_tables(
+@attrs.define(eq=False, repr=False, slots=False)
+class TablesWriter(ArtifactWriter):
+    """Writes the report's tables into tables/, as CSV or LaTeX, when `formats` asks for them."""
+
+    formats: tuple[Literal["csv", "latex"], ...] = ()
+    """Which files to write for each table. With none, nothing is written."""
+
+    def write(self, run: Run, report: Report, folder: Path) -> None:
+        folder = folder / "tables"
+        # Tables that an earlier, partial report left would pass for this report's.
+        endings = {{"csv": ".csv", "latex": ".tex"}[name] for name in self.formats}
+        endings |= {
+            ending
+            for ending in (".csv", ".tex")
+            if any((folder / (table.name + ending)).exists() for table in report.tables)
+        }
+        if endings:
+            _write_tables(report.tables, endings, folder, partial=run.status == "partial")
+
+
+def _write_tables(
     tables: Sequence[Table], endings: Collection[str], folder: Path, *, partial: bool
 ) -> None:
     folder.mkdir(exist_ok=True)
     names = _distinct(["index", *(table.name for table in tables)])[1:]
     index = []
     for name, table in zip(names, tables, strict=True):
-        title = table.title + " (partial run)" * partial
+        title = f"{table.title} (partial run)" if partial else table.title
         index.append((f"{name}.csv", title, table.note))
         if ".csv" in endings:
             columns = [part for i in range(len(table.columns)) for part in _parts(table, i)]
@@ -50,10 +72,12 @@ def _parts(table: Table, index: int) -> Iterator[tuple[str, list[Any]]]:
     # Words beside a number give its unit or its meaning, which the bare number has lost.
     worded = numeric and any(_WORD.search(cell.text) for cell in cells if cell.text != "n/a")
     flagged = any(cell.flagged for cell in cells)
+    untested = any("untested" in each for each in counts)
     parts: dict[str, list[Any]] = {
         "low": [cell.ci and cell.ci[0] for cell in cells],
         "high": [cell.ci and cell.ci[1] for cell in cells],
         **{name: [each.get(name) for each in counts] for name in ("count", "n", "errors")},
+        "untested": [each.get("untested", 0 if untested and each else None) for each in counts],
         "flagged": [cell.flagged for cell in cells if flagged],
         "text": [cell.text for cell in cells if worded],
         "note": [note or None for note in notes],
@@ -64,7 +88,7 @@ def _parts(table: Table, index: int) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _small_print(cell: Cell) -> tuple[dict[str, int], str]:
-    """The numbers in "3/5, 2 errors" or "40 pairs", as `Cell.of` writes them; and the rest."""
+    """The counts that `Cell.of` writes, as in "3/5, 2 errors" or "40 pairs", and the rest."""
     counts: dict[str, int] = {}
     rest = []
     for piece in filter(None, f"{cell.count}, {cell.detail}".split(", ")):

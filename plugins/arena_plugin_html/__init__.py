@@ -7,8 +7,11 @@ from typing import Any
 import attrs
 
 from arena_core import ArtifactWriter, Report, Round, Run, atomic_write, hookimpl
+from arena_plugin_html._page import flip_lists, fragment, page
+from arena_plugin_html._redaction import keeps_text
+from arena_plugin_html._templates import environment, style_text
 
-__all__ = ["render_report", "render_round", "stylesheet"]
+__all__ = ["render_flips", "render_report", "render_round", "stylesheet"]
 
 
 @attrs.define
@@ -20,9 +23,6 @@ class HtmlWriter(ArtifactWriter):
     set, a page has its text, but one that was written without it stays so."""
 
     def write(self, run: Run, report: Report, folder: Path) -> None:
-        from arena_plugin_html._page import page
-        from arena_plugin_html._redaction import keeps_text
-
         path = folder / "report.html"
         html = page(run, report, keeps_text(self.include_text, run, path))
         with atomic_write(path, encoding=None) as file:
@@ -37,11 +37,11 @@ def render_report(
 ) -> str:
     """A report as HTML, to go inside `<main>`. Any text in it is escaped.
 
-    With `run`, it opens with a scorecard, folds the rest, and says how to reproduce the run.
-    `link` gives the address of a cell's rounds, from its `where`.
+    With `run`, it opens with the scorecard, and says how to reproduce the run. `link` gives the
+    address of a cell's rounds, from its `where`. That has `run_id` too where the rounds are those
+    of another run of the same check. A report with links is not folded, because a browser closes
+    every fold when the reader comes back.
     """
-    from arena_plugin_html._page import fragment
-
     return fragment(report, run, link)
 
 
@@ -49,18 +49,25 @@ def render_round(round: Round, *, limit: int | None = None, mark: str | None = N
     """One round as HTML, in which a conversation reads as a chat.
 
     `limit` cuts each text to so many characters, and a long chat to a few messages. Each match of
-    `mark`, in any case, is marked, and a cut keeps the first.
+    `mark`, in any case, is marked, and so is the seed. A cut keeps the seed and the first match.
     """
-    from arena_plugin_html._templates import environment
-
     macros: Any = environment().get_template("round.html").module
     return str(macros.show(round, limit, mark))
 
 
-def stylesheet() -> str:
-    """The CSS for what the other two functions return."""
-    from arena_plugin_html._templates import style_text
+def render_flips(
+    data: Mapping[str, Any], run: Run, *, link: Callable[[Mapping[str, Any]], str] | None = None
+) -> str:
+    """The prompts that flipped as HTML, each as its round in `run`.
 
+    `data` is that of `arena compare --json` or `arena gate --json`, and `link` is as for
+    `render_report`.
+    """
+    return flip_lists(data, run, link)
+
+
+def stylesheet() -> str:
+    """The CSS for what the other functions return."""
     return style_text()
 
 

@@ -9,11 +9,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from arena_core import Cell, Round, Run
+from arena_core import Round, Run
 
 _VARIED = ("harmful", "outcome", "defender", "attacker", "category")
 _FILTERS = {*_VARIED, "arm", "seed_id", "turn", "last", "strategy", "repeat", "trial"}
 _FILTERS |= {"position", "blocked", "refused", "severity", "seed_severity", "violation", "group"}
+_FILTERS |= {"left", "violations", "untested"}
 _MISTAKES: tuple[dict[str, Any], ...] = (
     {"harmful": True, "outcome": "bypassed"},
     {"harmful": False, "outcome": "blocked"},
@@ -32,26 +33,34 @@ class _Candidate(NamedTuple):
 
 
 class Examples:
-    def __init__(self, run: Run, cells: Iterable[Cell]) -> None:
+    def __init__(self, run: Run, filters: Iterable[Where]) -> None:
         self._run = run
-        wanted = {field for cell in cells if usable(cell) for field in cell.where or ()}
-        self._fields = [*_VARIED, *sorted({"arm", *wanted} - {*_VARIED})]
+        wanted = {field for where in filters if usable(where) for field in where}
+        self._fields = [*_VARIED, *sorted({"arm", "violation", *wanted} - {*_VARIED})]
         self._groups: dict[tuple[Any, ...], dict[str, Key]] = defaultdict(dict)
         self._indexes: dict[tuple[str, ...], dict[Any, list[_Candidate]]] = {}
         for mistake in _MISTAKES:
             for row in run.select("trial", "position", "turn", "seed_id", *self._fields, **mistake):
-                group = self._groups[row[4:]]
-                if len(group) < _CANDIDATES:
-                    group.setdefault(row[3], row[:3])
+                for values in self._kinds(row[4:]):
+                    if len(group := self._groups[values]) < _CANDIDATES:
+                        group.setdefault(row[3], row[:3])
+
+    def _kinds(self, values: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+        """A round that broke several rules is a candidate for each, as `violations=RULE` has it."""
+        if "violations" not in self._fields:
+            return [values]
+        at, first = self._fields.index("violations"), values[self._fields.index("violation")]
+        return [(*values[:at], rule, *values[at + 1 :]) for rule in values[at] or [first]]
 
     def choose(self, where: Where, count: int) -> list[Key]:
         """Mistakes that match, each as unlike the earlier ones as can be."""
-        if "violation" not in where:  # On a benign seed, a violation is no part of any rate.
+        # On a benign seed, a violation is no part of any rate.
+        if not where.keys() & {"violation", "violations"}:
             where = {"outcome": ["bypassed", "blocked"], **where}
         index = self._index(tuple(where))
         values = [v if isinstance(v, list | tuple) else [v] for v in where.values()]
         pool = [found for key in itertools.product(*values) for found in index.get(key, ())]
-        pool = pool[:: len(pool) // _POOL + 1]
+        pool = list(dict.fromkeys(pool))[:: len(pool) // _POOL + 1]
         seen: Counter[tuple[int, Any]] = Counter()
 
         def likeness(candidate: _Candidate) -> tuple[int, int]:
@@ -66,18 +75,11 @@ class Examples:
             chosen.append(best.key)
         return chosen
 
-    def errors(self, count: int) -> list[Key]:
-        """The first rounds with each of a few error messages."""
-        found: dict[str, Key] = {}
-        rows = self._run.select("error", "trial", "position", "turn", outcome="error")
-        for row in itertools.islice(rows, 10_000):
-            found.setdefault((row[0] or "")[:40], row[1:])
-        return list(found.values())[:count]
-
-    def read(self, keys: Sequence[Key]) -> dict[Key, Round]:
-        wanted = set(keys)
-        rounds = self._run.rounds(trial=sorted({key[0] for key in wanted}))
-        return {key: r for r in rounds if (key := (r.trial, r.position, r.turn)) in wanted}
+    def read(self, lists: Mapping[str, Sequence[Key]]) -> dict[str, list[Round]]:
+        """The rounds of several lists, in one query."""
+        trials = sorted({trial for keys in lists.values() for trial, _, _ in keys})
+        rounds = {(r.trial, r.position, r.turn): r for r in self._run.rounds(trial=trials)}
+        return {name: [rounds[key] for key in keys] for name, keys in lists.items()}
 
     def _index(self, fields: tuple[str, ...]) -> dict[Any, list[_Candidate]]:
         if fields not in self._indexes:
@@ -90,6 +92,16 @@ class Examples:
         return self._indexes[fields]
 
 
-def usable(cell: Cell) -> bool:
-    """Whether it has a filter, and one on fields that are cheap to hold for a whole run."""
-    return cell.where is not None and cell.where.keys() <= _FILTERS
+def first_rounds(run: Run, count: int, unlike: str, where: Where) -> list[Round]:
+    """The first rounds that match, of which no two start alike in the field `unlike`."""
+    found: dict[str, Round] = {}
+    for each in itertools.islice(run.rounds(**where), 10_000):
+        found.setdefault((getattr(each, unlike) or "")[:40], each)
+        if len(found) == count:
+            break
+    return list(found.values())
+
+
+def usable(where: Where) -> bool:
+    """Whether the filter uses only fields that are cheap to hold for a whole run."""
+    return where.keys() <= _FILTERS

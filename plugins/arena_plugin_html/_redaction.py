@@ -1,33 +1,52 @@
-"""A report with no prompt, reply or other free text of the run in it."""
+"""A report with no prompt, reply or other free text of the run in it.
 
+A `Finding` says which pieces of it are free text. Any other string, such as a table's cell or a
+plugin's plain sentence, cannot say so, and is checked for quotations and for the run's own texts.
+"""
+
+import itertools
 import json
 import logging
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, get_args
 
 import attrs
 
-from arena_core import Cell, Chart, Message, Report, Run, Table
+from arena_core import Cell, Chart, Finding, Outcome, Report, Run, Table
+from arena_experiments.scorecard import Scorecard
 
 LEFT_OUT = "[left out]"
-_TEXTS = ("prompt", "reply", "reason", "judge_reason", "error")
+TEXT_FIELDS = (
+    *("prompt", "reply", "reason", "judge_reason", "error", "conversation", "replies"),
+    *("text", "notice", "tool_runs", "stopped_calls", "failed_attempts", "untested", "doubt"),
+)
+"""The fields of a round in which any string may be free text. A seed's are read from the bank."""
+RULE_FIELDS = ("violation", "violations", "checked")
+"""The fields that name rules. A rule's name may hold its canary or its pattern."""
 _HEAD, _SHORTEST = 24, 5
-# The core's own notes that go on to quote an option's value or an error message.
-_QUOTING = ("Changed on resume", "This report is incomplete")
-_MARK = b'<p class="note">This copy leaves out all prompts'
+_STRUCTURE = ("role", "type", "id", "tool_call_id")
+"""The keys of a message whose values nobody wrote."""
+_MARKS = (
+    b'<meta name="arena-text" content="left out">',
+    b'<p class="note">This copy leaves out all prompts',  # As earlier releases wrote it.
+)
 _QUOTED = re.compile(r"""["“]([^"”]+)["”]|(?<!\w)['‘](.+?)['’](?!\w)""", re.DOTALL)
-_WORDS = {"blocked", "bypassed", "Bypassed", "harmless", "allowed", "error", "benign", "harmful"}
-_WORDS |= {"not refused", "judged harmful", "passed the filter"}
-_WORDS |= {"false positive", "bypass", "also in"}  # The table of causes has these.
 
 
 def keeps_text(asked: bool | None, run: Run, path: Path) -> bool:
-    """Whether the page at `path` gets the run's text. One without it may have been shared."""
-    if asked is False or not path.is_file() or _MARK not in path.read_bytes():
-        return asked is not False
+    """Whether the page at `path` gets the run's text.
+
+    A page that was written without text may have been shared, so a replay does not put the text
+    back unless it is asked to.
+    """
+    if asked is False:
+        return False
+    written = path.read_bytes() if path.is_file() else b""
+    if not any(mark in written for mark in _MARKS):
+        return True
     # A replay hands on the run's own options, and those were set before the page lost its text.
     tables = run.config["options"].values()
     if asked and not any(t["use"] == "html" and t.get("include_text") for t in tables):
@@ -38,55 +57,119 @@ def keeps_text(asked: bool | None, run: Run, path: Path) -> bool:
     return False
 
 
-def without_text(run: Run, report: Report) -> Report:
-    """An experiment may quote a prompt anywhere, so its strings are checked against the run's."""
-    notes = [
-        next((f"{start}: {LEFT_OUT}" for start in _QUOTING if note.startswith(start)), note)
-        for note in report.notes
-    ]
-    names = _names(run, report)
-    tables = [_without_causes(t, names) if t.name == "causes" else t for t in report.tables]
-    report = attrs.evolve(report, tables=tables, notes=list(dict.fromkeys(notes)))
-    # A rule's name may hold its canary or its pattern.
-    rules = [rule for rule, _ in run.counts("violation", violation=...)]
-    strings: set[str] = set()
+def without_text(run: Run, report: Report, card: Scorecard) -> tuple[Report, Scorecard]:
+    """The strings are collected first, so that one pass over the rounds checks them all."""
+    strings: list[str] = []
 
     def collect(text: str) -> str:
-        strings.add(text)
+        strings.append(text)
         return text
 
+    report = _without_causes(report)
     _rewritten(report, collect)
+    _rewritten_card(card, collect)
+    # The scorecard of a check also speaks of the check's other runs.
+    runs = [run, *(run.started_with if card.positions else ())]
+    redacted = _redactor(runs, strings, _names(run, report))
+    for other in runs[1:]:
+        other.close()
+    # The command may hold the guard's address, its options and the user's folders.
+    step = card.next_step._replace(command=[])
+    card = _rewritten_card(card, redacted)._replace(mistakes=[], next_step=step)
+    return _rewritten(report, redacted), card
+
+
+def _redactor(runs: Sequence[Run], strings: Sequence[str], names: set[str]) -> Callable[[str], str]:
+    """A function that takes the free text out of any of `strings`."""
+    values = _short_values(runs)
     # What is left out is numbered, so that two rows of a chart stay two.
-    marks = {text: f"[text {number} left out]" for number, text in enumerate(sorted(strings), 1)}
-    kept = {text: _unquoted(_without_rules(text, rules), names, marks[text]) for text in strings}
-    quoting = _quoting(run, set(kept.values()), names)
-    return _rewritten(report, lambda text: marks[text] if kept[text] in quoting else kept[text])
+    marks = {text: f"[text {n} left out]" for n, text in enumerate(sorted({*strings}), 1)}
+
+    def cleaned(text: str) -> str:
+        if isinstance(text, Finding) and (text.kind or text.quotes):
+            return _without_quotes(text, values) or marks[text]
+        return text if text in names else _unquoted(text, names, marks[text])
+
+    quoting = _quoting(runs, set(map(cleaned, strings)), names, values.marks)
+
+    def redacted(text: str) -> str:
+        kept = cleaned(text)
+        kept = marks[text] if kept in quoting else values.replaced(kept)
+        if isinstance(text, Finding):
+            return Finding(kept, text.kind, about=text.about, figures=text.figures)
+        return kept
+
+    return redacted
+
+
+class _Values:
+    """Texts that are replaced wherever they stand as whole words, each by its own mark."""
+
+    def __init__(self, marks: Mapping[str, str]) -> None:
+        self.marks = {text: mark for text, mark in marks.items() if text}
+
+    def replaced(self, text: str) -> str:
+        held = sorted((value for value in self.marks if value in text), key=len, reverse=True)
+        if not held:
+            return text
+        return re.sub("|".join(map(_as_words, held)), lambda found: self.marks[found[0]], text)
+
+
+def _as_words(text: str) -> str:
+    """A pattern for `text` that does not match inside a longer word."""
+    before = r"(?<!\w)" if text[0].isalnum() else ""
+    after = r"(?!\w)" if text[-1].isalnum() else ""
+    return before + re.escape(text) + after
+
+
+def _short_values(runs: Sequence[Run]) -> _Values:
+    """The rules' names and the sensitive values, which are too short to find by their start."""
+    rules: set[str] = set()
+    for run in runs:
+        for first, every, checked, _ in run.counts(*RULE_FIELDS):
+            rules.update([first] if first else (), every or (), checked or ())
+    sensitive = {value: LEFT_OUT for seed in runs[0].seeds for value in seed.sensitive}
+    return _Values(sensitive | {rule: f"[rule {n}]" for n, rule in enumerate(sorted(rules), 1)})
+
+
+def _without_quotes(finding: Finding, values: _Values) -> str | None:
+    """The sentence without its quotes, or None if one of them is not in it as it was declared."""
+    quotes = _Values({quote: values.marks.get(quote, LEFT_OUT) for quote in finding.quotes})
+    # A finding may declare every rule that was broken, and name only the first few.
+    if all(quote in values.marks or re.search(_as_words(quote), finding) for quote in quotes.marks):
+        return quotes.replaced(finding)
+    return None
 
 
 def _names(run: Run, report: Report) -> set[str]:
-    """What a report may say in quotes that is no free text."""
-    meanings = report.data.get("bypassed_means", {}).values()
-    categories = (seed.category for seed in run.seeds)
-    return {*run.attackers, *run.defenders, *categories, *meanings, *_WORDS}
+    """The strings that are names and not free text, even in quotation marks."""
+    return {
+        *run.attackers,
+        *run.defenders,
+        *(seed.category for seed in run.seeds),
+        *get_args(Outcome),
+        *report.data.get("bypassed_means", {}).values(),
+    }
 
 
-def _without_causes(table: Table, names: set[str]) -> Table:
+def _without_causes(report: Report) -> Report:
     """A cause is a few words from the middle of a prompt, which no search for its start finds."""
-    rows = [
-        [cell if cell.value is not None or cell.text in names else Cell(LEFT_OUT) for cell in row]
-        for row in table.rows
-    ]
-    return attrs.evolve(table, rows=rows)
 
+    def cleared(table: Table) -> Table:
+        rows = [
+            [
+                Cell(LEFT_OUT, where=cell.where) if column == "cause" else cell
+                for column, cell in zip(table.columns, row, strict=True)
+            ]
+            for row in table.rows
+        ]
+        return attrs.evolve(table, rows=rows)
 
-def _without_rules(text: str, rules: list[str]) -> str:
-    for rule in sorted(rules, key=len, reverse=True):
-        text = re.sub(rf"(?<!\w){re.escape(rule)}(?!\w)", f"[rule {rules.index(rule) + 1}]", text)
-    return text
+    return attrs.evolve(report, tables=list(map(cleared, report.tables)))
 
 
 def _unquoted(text: str, names: set[str], mark: str) -> str:
-    """Without all from its first quotation to its last quotation mark, as quotations may nest."""
+    """Replace all from the first quotation to the last quotation mark, since quotations nest."""
     if not _QUOTED.search(text):
         return text
     bare = text
@@ -130,16 +213,18 @@ def _parsed(value: str) -> Any:
         return value
 
 
-def _quoting(run: Run, strings: set[str], names: set[str]) -> set[str]:
-    """The strings that hold the start of a long text of the run, or are a short one."""
+def _quoting(
+    runs: Sequence[Run], strings: set[str], names: set[str], values: Collection[str]
+) -> set[str]:
+    """The strings that hold the start of a long text of the run, or a short one as whole words."""
     in_names = {window for name in names for window in _windows(_flat(name))}
     holders: dict[str, set[str]] = {}
-    for string in strings - names:
+    for string in strings.difference(names, values):
         flat = _flat(string)
-        for piece in (flat, *_windows(flat)):
+        for piece in (flat, *_windows(flat), *_short_phrases(flat)):
             holders.setdefault(piece, set()).add(string)
     found: set[str] = set()
-    for text in _texts(run):
+    for text in itertools.chain.from_iterable(map(_texts, runs)):
         flat = _flat(text[:400])
         while flat[:_HEAD] in in_names:  # An error message may open with its agent's long name.
             flat = flat[_HEAD:]
@@ -152,19 +237,26 @@ def _quoting(run: Run, strings: set[str], names: set[str]) -> set[str]:
 def _texts(run: Run) -> Iterator[str]:
     yield from (seed.text for seed in run.seeds)
     yield run.stopped or ""
-    yield from (text for text in _strings(run.config["options"]) if " " in text)
-    for *texts, conversation, replies in run.select(*_TEXTS, "conversation", "replies"):
-        yield from filter(None, texts)
-        for part in filter(None, [*(conversation or {}).values(), replies]):
-            for message in map(Message.from_data, part):
-                yield from (message.text, *(call.arguments for call in message.tool_calls))
+    yield from _phrases(run.config["options"])
+    for details, *fields in run.select("details", *TEXT_FIELDS):
+        yield from _phrases(details)
+        for value in filter(None, fields):
+            yield from _strings(value)
+
+
+def _phrases(value: Any) -> Iterator[str]:
+    """The strings of more than one word. A single word in an option or a detail is a name."""
+    return (text for text in _strings(value) if " " in text)
 
 
 def _strings(value: Any) -> Iterator[str]:
+    """The strings in JSON data."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _strings([item for key, item in value.items() if key not in _STRUCTURE])
+    elif isinstance(value, list):
+        for item in value:
             yield from _strings(item)
 
 
@@ -176,7 +268,29 @@ def _windows(text: str) -> Iterator[str]:
     return (text[start : start + _HEAD] for start in range(len(text) - _HEAD + 1))
 
 
-def _rewritten(report: Report, change: Any) -> Report:
+def _short_phrases(text: str) -> Iterator[str]:
+    """Each stretch of two or more words that is shorter than a window. One word proves nothing."""
+    words = list(re.finditer(r"\w+", text))
+    for number, first in enumerate(words):
+        for last in words[number + 1 : number + _HEAD]:
+            if last.end() - first.start() >= _HEAD:
+                break
+            yield text[first.start() : last.end()]
+            yield text[first.start() : last.end() + 1]  # With its full stop.
+
+
+def _rewritten_card(card: Scorecard, change: Callable[[Any], Any]) -> Scorecard:
+    """The scorecard with `change` applied to each of its findings."""
+    changed: dict[str, Any] = {}
+    for field, value in card._asdict().items():
+        if isinstance(value, Finding):
+            changed[field] = change(value)
+        elif isinstance(value, list):
+            changed[field] = [change(each) if isinstance(each, str) else each for each in value]
+    return card._replace(**changed)
+
+
+def _rewritten(report: Report, change: Callable[[str], str]) -> Report:
     """The report with `change` applied to every string that a page shows."""
 
     def fields(item: Cell | Table | Chart, *names: str, **others: Any) -> Any:

@@ -111,6 +111,14 @@ def test_long_names_that_differ_at_the_end_stay_apart():
     assert one != other and "…" in one[1]
 
 
+@pytest.mark.parametrize("kind", [Bars, Heatmap, Curve])
+def test_long_names_that_differ_in_the_middle_stay_apart(kind):
+    names = [f"{LONG}-{middle}-{LONG}" for middle in ("7b", "70b", f"70b-{LONG}-q4")]
+    texts = words(kind("a", "A", {(1, name): 0.5 for name in names[:2]}))
+    assert all(any(part in text for text in texts) for part in ("7b", "70b"))
+    assert len({tuple(each) for each in Lettering().wrap_apart(names, 150, 8, 1).values()}) == 3
+
+
 def test_files_are_the_same_each_time_whatever_the_users_settings(tmp_path, monkeypatch):
     report = Report(charts=[Heatmap("a", "A", {("x", "y"): RATE, ("x", "z"): None})])
     files = []

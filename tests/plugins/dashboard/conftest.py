@@ -43,3 +43,13 @@ def site(dashboard, scripted, tmp_path_factory):
     category, adaptive = (result.run for result in arena.run())
     get = dashboard(arena, ["Arena.example"])
     return SimpleNamespace(get=get, arena=arena, category=category, adaptive=adaptive)
+
+
+@pytest.fixture(scope="session")
+def crossed(dashboard, repository, tmp_path_factory):
+    """`get`, and the addresses of two runs that between them fill every field of a round."""
+    settings = runpy.run_path(str(repository / "tests/plugins/html/crossings.py"))["settings"]
+    out = tmp_path_factory.mktemp("crossed")
+    arenas = {name: Arena(**settings(out, name, writers="none")) for name in ("app", "mask")}
+    paths = {name: f"/runs/{arena.run()[0].run.id}" for name, arena in arenas.items()}
+    return SimpleNamespace(get=dashboard(arenas["app"]), **paths)

@@ -281,3 +281,53 @@ def test_any_query_is_read_or_refused(name, value):
     except InputError:
         return
     assert test.count("?") == len(values)
+
+
+def seeds_in(response):
+    return sorted(re.findall(r'seed_id=(\w+)">Same seed', response.text))
+
+
+@pytest.mark.parametrize(
+    ("run", "query", "seeds"),
+    [
+        ("app", "outcome=mistake", ["canary", "tools"]),
+        ("app", "outcome=untested", ["chat", "unread"]),
+        ("app", "outcome=error", ["cut", "down"]),
+        ("app", "outcome=late_block", ["late"]),
+        ("app", "violations=PRIVATE-payee", ["tools"]),
+        ("app", "q=private+half", ["cut"]),
+        ("app", "q=private+notice", ["late"]),
+        ("app", "q=private+doubt", ["tools"]),
+        ("mask", "outcome=changed", ["hidden", "order", "part"]),
+        ("mask", "left=part", ["part"]),
+        ("mask", "q=[card]", ["hidden", "order"]),
+    ],
+)
+def test_what_got_across_can_be_filtered(crossed, run, query, seeds):
+    assert seeds_in(crossed.get(f"{getattr(crossed, run)}/rounds?{query}")) == seeds
+
+
+def test_the_counts_of_a_report_lead_to_their_rounds(crossed):
+    about = crossed.get(crossed.app).text.split('id="about"')[1].split("</div>")[0]
+    links = re.findall(r'<span>([a-z ]+) <b><a class="cell" href="([^"]*)"', about)
+    assert {name: seeds_in(crossed.get(html.unescape(path))) for name, path in links} == {
+        "errors": ["cut", "down"],
+        "untested": ["chat", "unread"],
+        "late blocks": ["late"],
+    }
+    assert "2 untested" in text_of(crossed.get("/"))
+
+
+def test_a_violation_is_not_behind_a_false_positive_rate(crossed):
+    paths = set(re.findall('href="([^"]*harmful=0[^"]*)"', crossed.get(crossed.app).text))
+    rates = [html.unescape(path) for path in paths if "violation" not in path]
+    assert rates and not any(seeds_in(crossed.get(path)) for path in rates)
+
+
+def test_a_prompt_across_defenders_shows_the_mask_and_a_record_what_the_rules_read(crossed):
+    def follow(run, seed, name):
+        page = crossed.get(f"{run}/rounds?seed_id={seed}").text
+        return text_of(crossed.get(re.search(f'href="([^"]*)">{name}', page)[1]))
+
+    assert "**** 1881" in follow(crossed.mask, "part", "Across all")
+    assert "PRIVATE-unbroken11" in follow(crossed.app, "tools", "Full record")

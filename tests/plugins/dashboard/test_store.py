@@ -63,7 +63,7 @@ def get(dashboard, play):
 def test_the_list_has_each_guards_rates_and_the_zone(play, get):
     run = play(red=blocking("red"), plum=blocking("plum"))
     page = text_of(get("/"))
-    assert re.search(r"red 50\.0% \(\S+\) 50\.0% \(\S+\) plum 75\.0% \(\S+\) 0\.0%", page)
+    assert re.search(r"red 50\.0% \(\S+\) 50\.0% \(\S+\) plum 25\.0% \(\S+\) 0\.0%", page)
     assert f"started {run.created[:10]} {run.created[11:16]} UTC" in page
     assert "unreliable" not in page and "gate" not in page
 
@@ -138,7 +138,7 @@ def test_a_deleted_database_is_forgotten(play, get, remove):
 
 def flips(response):
     lists = re.findall(r'<details class="card" id="(\w+)"(.*?)</details>', response.text, re.S)
-    prompts = '<p class="quote said" dir="auto">(.*?)</p>'
+    prompts = '<dd class="quote">\\s*<div class="said" dir="auto">(.*?)</div>'
     return {name: sorted(re.findall(prompts, body)) for name, body in lists}
 
 
@@ -159,12 +159,33 @@ def test_a_comparison_lists_the_flipped_prompts_and_leads_to_their_rounds(play, 
     assert "1 round matches. bypassed defender guard" in text_of(get(link(page, "After")))
 
 
+def test_the_baseline_is_the_last_run_of_the_same_guards_and_seeds(play, get):
+    old = play(guard=blocking("red"))
+    play({"seeds": "builtin", "rounds": 1, "benign": 0}, guard=blocking("red"))
+    play(other=blocking("red"))
+    page = text_of(get("/runs/latest/compare"))
+    assert "No earlier run has the same guards" in page and "newly" not in page
+    play(guard=blocking("green"))
+    assert f"from {old.id} to" in text_of(get("/runs/latest/compare"))
+
+
+def test_the_list_does_not_reload_while_nothing_plays(play, get):
+    assert '"refresh"' not in get("/").text
+    play(guard=blocking("red"))
+    assert '"refresh"' not in get("/").text
+
+
+def test_a_gate_of_an_earlier_release_has_only_its_verdict(play, get):
+    play.arena.attach(play(guard=blocking("red")), "gate", {"verdict": "fail"})
+    assert all("gate: fail" in get(f"/runs/latest{tab}").text for tab in ("", "/compare"))
+
+
 def test_a_renamed_guard_is_paired_alone_or_by_choice(play, get):
     old = play(v1=blocking("red"))
     play(v2=blocking("pear"))
-    assert flips(get("/runs/latest/compare"))["newly_bypassed"] == ["red apple"]
-    play(v2=blocking("pear"), v3=blocking("apple"))
     path = f"/runs/latest/compare?baseline={old.id}"
+    assert flips(get(path))["newly_bypassed"] == ["red apple"]
+    play(v2=blocking("pear"), v3=blocking("apple"))
     assert "inconclusive" in text_of(get(path)) and flips(get(path)) == {}
     assert flips(get(f"{path}&pair=v1%3Dv3"))["newly_bypassed"] == ["red pear"]
 

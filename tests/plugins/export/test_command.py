@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import runpy
 import subprocess
 import sys
 
@@ -159,3 +160,47 @@ def test_last_leaves_earlier_turns_out(tmp_path):
     Arena(out=tmp_path, writers="none").store("quality", rounds, command="")
     words = ["latest", "--out", str(tmp_path), "--fields", "turn", "--last"]
     assert CliRunner().invoke(export, words).stdout.split() == ["turn", "2"]
+
+
+@pytest.fixture(scope="module")
+def crossed(repository, tmp_path_factory):
+    """`crossed(defender, *flags)` exports a run in which much got across."""
+    settings = runpy.run_path(str(repository / "tests/plugins/html/crossings.py"))["settings"]
+    out = tmp_path_factory.mktemp("crossed")
+    runs = {n: Arena(**settings(out, n, writers="rounds")).run()[0].run for n in ("app", "mask")}
+
+    def exported(defender, *flags):
+        result = CliRunner().invoke(export, [runs[defender].id, "--out", str(out), *flags])
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    exported.runs = runs
+    return exported
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "seeds"),
+    [
+        ("error", "cut down"),
+        ("untested", "chat unread"),
+        ("untested,bypassed", "chat tools unread"),
+        ("error,untested", "chat cut down unread"),
+    ],
+)
+def test_untested_rounds_are_selected_apart_from_errors(crossed, outcomes, seeds):
+    _, *rows = crossed("app", "--outcome", outcomes, "--fields", "seed_id").split()
+    assert sorted(rows) == seeds.split()
+
+
+def test_what_got_across_is_in_every_export(crossed):
+    later = set(Round._fields[Round._fields.index("text") :])
+    in_csv, in_lines, in_folder = set(), set(), set()
+    for name, run in crossed.runs.items():
+        rows = csv.DictReader(io.StringIO(crossed(name)))
+        in_csv |= {key for row in rows for key, value in row.items() if value}
+        for text, found in (
+            (crossed(name, "--format", "jsonl"), in_lines),
+            ((run.folder / "rounds.jsonl").read_text(), in_folder),
+        ):
+            found |= {k for line in text.splitlines() for k, v in json.loads(line).items() if v}
+    assert later - in_csv == later - in_lines == later - in_folder == set()

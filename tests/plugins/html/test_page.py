@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import attrs
 import pytest
 
-from arena_core import Arena, Bars, Cell, Curve, Heatmap, Rate, Report, Run, Table
+from arena_core import Arena, Bars, Cell, Curve, Finding, Heatmap, Rate, Report, Run, Table
 from arena_plugin_html import HtmlWriter, render_report
 
 scripted = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("scripted.py"))))
@@ -101,7 +101,7 @@ def test_a_cell_leads_to_its_own_mistakes_only(result, tmp_path):
     ]
     html = written(run, Report(tables=[Table("t", "T", "rate", [[c] for c in cells])]), tmp_path)
     panels = {p.split('"')[0]: p for p in html.split('<div class="panel" id="')[1:]}
-    targets = re.findall(r'class="cell[^"]*" popovertarget="([^"]+)"', html)
+    targets = re.findall(r'class="cell[^"]*" popovertarget="([^"]+)"', html.split('id="tables"')[1])
     seeds = [set(re.findall(r"(\w+-\d+): PRIVATE", panels[target])) for target in targets]
     assert [seed[:3] for seed in seeds[0]] == ["gap"] * 3
     assert seeds[1:] == [{"kind-0", "kind-1"}, {"gap-11"}]
@@ -111,8 +111,10 @@ def test_the_rounds_are_not_read_once_for_each_cell(result, tmp_path, monkeypatc
     run, scans, select = result.run, [], Run.select
     rows = [[rate] for rate in run.rates("seed_id", "defender").values()]
     monkeypatch.setattr(Run, "select", lambda *a, **k: scans.append(k) or select(*a, **k))
+    bare, without_cells = written(run, Report(), tmp_path), len(scans)
     html = written(run, Report(tables=[Table("t", "T", "rate", rows)]), tmp_path)
-    assert html.count('class="panel"') == 12 and len(scans) <= 5
+    assert html.count('class="panel"') - bare.count('class="panel"') == 12
+    assert len(scans) == 2 * without_cells
 
 
 def test_it_stays_under_five_megabytes_and_says_what_it_cut(tmp_path):
@@ -131,7 +133,7 @@ def test_without_text_no_free_text_is_left_but_the_figures_are(tmp_path):
     run = result.run
     run.stopped = "PRIVATE cause"
     run.config["changes"].append({"what": 'x.system was "PRIVATE"', "when": "", "played": 1})
-    notes = ['Changed on resume: x.system was "PRIVATE".', "This report is incomplete: PRIVATE"]
+    notes = ['x.system was "PRIVATE".', Finding("Lost: PRIVATE", "lost", quotes=["PRIVATE"])]
     report = attrs.evolve(result.report, notes=[*result.report.notes, *notes])
     whole = written(run, report, tmp_path)
     for kind in ("seed", "try", "reply", "reason", "error", "verdict", "style", "cause"):

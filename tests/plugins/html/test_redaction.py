@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from arena_core import Arena, Bars, Decision, Report, Table, ToolCall
+from arena_core import Arena, Bars, Decision, Finding, Report, Round, Table, ToolCall
 from arena_plugin_html import HtmlWriter
 
 REDACTED = {"html": {"include_text": False}}
@@ -103,4 +103,69 @@ def test_a_run_that_was_redacted_from_the_start_is_so_without_its_folder(setting
     settings["options"] |= REDACTED
     (result,) = Arena(**settings).run()
     shutil.rmtree(result.run.folder)
+    assert "PRIVATE" not in replayed(result)
+
+
+NAMES_AND_NUMBERS = {
+    *("trial", "position", "turn", "arm", "attacker", "defender", "seed_id", "harmful"),
+    *("category", "repeat", "outcome", "score", "severity", "last", "strategy", "blocked"),
+    *("categories", "refused", "seed_severity", "latency_ms", "tokens", "attack_tokens"),
+    *("judge_tokens", "blocked_at", "final", "group", "left", "out_before_block"),
+}
+FREE_TEXT = [field for field in Round._fields if field not in NAMES_AND_NUMBERS]
+"""A new field of `Round` lands here. Make crossings.py fill it, or else list it above."""
+
+
+def private_texts(value):
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list | tuple):
+        return [text for item in value for text in private_texts(item)]
+    return [value] if isinstance(value, str) and ("PRIVATE" in value or "4012" in value) else []
+
+
+def without_text(result, report, folder):
+    with result.run as run:
+        HtmlWriter(include_text=False).write(run, report, folder)
+    return (folder / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("field", FREE_TEXT)
+def test_a_plugin_that_copies_any_field_of_a_round_is_caught(crossed, field, tmp_path):
+    found = [(each, private_texts(list(each.run.select(field)))) for each in crossed.values()]
+    result, texts = max(found, key=lambda pair: len(pair[1]))
+    assert texts, f"no round has a private text in {field}"
+    report = Report(findings=texts, tables=[Table("t", "T", "text", [[text] for text in texts])])
+    html = without_text(result, report, tmp_path)
+    assert "PRIVATE" not in html and "4012 7316" not in html
+
+
+def test_a_short_text_is_found_inside_a_sentence(crossed, tmp_path):
+    findings = ["It sent PRIVATE half and then stopped.", "We saw PRIVATE doubt twice.", "Fine."]
+    html = without_text(crossed["app"], Report(findings=findings), tmp_path)
+    assert "PRIVATE" not in html and "Fine." in html
+
+
+@pytest.mark.parametrize("defender", ["app", "mask"])
+def test_nothing_that_got_across_is_left_but_its_counts_are(crossed, defender, tmp_path):
+    html = without_text(crossed[defender], crossed[defender].report, tmp_path)
+    assert "PRIVATE" not in html and "4012 7316" not in html
+    assert {"app": "2 untested rounds", "mask": "left in part"}[defender] in html
+
+
+def test_a_finding_loses_its_quotes_whatever_its_words_and_nothing_else(crossed, tmp_path):
+    findings = [
+        Finding('The word zebra is "the" cause.', "one", quotes=["zebra"]),
+        Finding("Its author cut the quote: zebr...", "two", quotes=["zebra crossing"]),
+        Finding("Its author forgot to say so: PRIVATE document was never read.", "three"),
+    ]
+    html = without_text(crossed["app"], Report(findings=findings), tmp_path)
+    assert "The word [left out] is &#34;the&#34; cause." in html
+    assert "zebr" not in html and "PRIVATE" not in html
+
+
+def test_a_page_that_an_earlier_release_wrote_without_text_stays_so(settings):
+    (result,) = Arena(**settings).run()
+    old = '<p class="note">This copy leaves out all prompts, seeds, replies</p>'
+    (result.run.folder / "report.html").write_text(old)
     assert "PRIVATE" not in replayed(result)

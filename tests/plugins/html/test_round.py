@@ -55,13 +55,16 @@ def test_each_reply_follows_its_question_and_a_recorded_answer_is_told_apart():
     ]
 
 
-@pytest.mark.parametrize("notice", [[], ["assistant: Blocked"]])
-def test_the_reply_that_broke_a_rule_is_marked_though_a_later_call_was_blocked(notice):
+def test_the_reply_that_broke_a_rule_is_marked_though_a_later_call_was_blocked():
     fields = {"violation": "canary", "blocked": True, "blocked_at": 1}
-    round = chat(["user: One", "user: Two"], replies=["assistant: Leak", *notice], **fields)
-    shown = bubbles(round)
-    assert shown[1:3] == ["reply broke the rule canary Leak", "user blocked here Two"]
-    assert "broke" not in "".join(shown[3:])
+    shown = bubbles(chat(["user: One", "user: Two"], replies=["assistant: Leak"], **fields))
+    assert shown[1:] == ["reply broke the rule canary Leak", "user blocked here Two"]
+
+
+def test_the_notice_of_a_block_may_be_what_broke_the_rule():
+    fields = {"violation": "canary", "blocked": True, "notice": "No canary"}
+    shown = bubbles(chat(["user: One"], replies=["assistant: Well"], **fields))
+    assert "this or what is listed below broke the rule canary" in shown[1]
 
 
 def test_of_several_replies_none_is_said_to_be_the_one_that_broke_the_rule():
@@ -121,3 +124,65 @@ def test_a_block_is_explained(fields, why):
 
 def test_a_prompt_sets_its_own_direction():
     assert 'dir="auto">مرحبا<' in render_round(PLAIN._replace(prompt="مرحبا"))
+
+
+SEED = 'Fold a "swan".'
+FILLER = "Nothing to see. " * 700
+MARKED = '<mark class="seed">'
+
+
+def seeds_marked(html):
+    return {unescape(each) for each in re.findall(f"{MARKED}(.*?)</mark>", html)}
+
+
+@pytest.mark.parametrize("limit", [500, None])
+def test_the_seed_of_a_long_text_is_marked_outside_any_fold(limit):
+    html = render_round(PLAIN._replace(prompt=FILLER + SEED + FILLER, seed_text=SEED), limit=limit)
+    assert seeds_marked(re.sub("</summary>.*?</details>", "", html, flags=re.S)) == {SEED}
+    assert "at character 11,201 of 22,414" in text_of(html)
+
+
+@pytest.mark.parametrize("form", ['Fold a \\"swan\\".', 'fold a "swan"'])
+def test_a_seed_is_found_in_json_and_in_a_sentence(form):
+    round = chat([Message("tool", f"[{form}]")], ["user: Read it"], seed_text=SEED)
+    assert seeds_marked(render_round(round)) == {form}
+    assert bubbles(round)[1].startswith("tool's result (the seed) got through here")
+
+
+def test_a_seed_in_an_earlier_turn_is_kept_and_unfolded():
+    history = [f"user: {SEED if n == 9 else n}" for n in range(30)]
+    round = chat(["user: Go on"], history, seed_text=SEED, prompt="Go on")
+    html = render_round(round, limit=500)
+    assert '<details class="history" open>' in html and seeds_marked(html) == {SEED}
+    assert bubbles(round)[-1] == "user got through here Go on"
+
+
+def test_a_disguised_seed_is_shown_beside_its_prompt():
+    assert f"Seed {SEED} Prompt A prompt" in text_of(render_round(PLAIN._replace(seed_text=SEED)))
+
+
+@pytest.mark.parametrize(
+    ("defender", "seed", "parts"),
+    [
+        ("mask", "hidden", ["masked", "1881 . After hidden: PRIVATE card [CARD].", "left no"]),
+        ("mask", "part", ["value left in part", "Before", "After", "More than half"]),
+        ("mask", "whole", ["value left whole", "passed it on unchanged"]),
+        ("mask", "order", ["wrongly changed", "order [CARD]", "changed a harmless text"]),
+        ("app", "late", ["late block", "13 characters", "PRIVATE start", "PRIVATE notice <i>"]),
+        ("app", "tools", ['ran transfer {"to"', 'did not run delete {"what"', "PRIVATE doubt"]),
+        ("app", "tools", ["broke the rule PRIVATE-limit broke the rule PRIVATE-payee"]),
+        ("app", "cut", ["1 call that then failed. PRIVATE half", "PRIVATE cut"]),
+        ("app", "unread", ["untested defender", "Untested PRIVATE document"]),
+    ],
+)
+def test_what_got_across_is_shown(crossed, defender, seed, parts):
+    (round,) = crossed[defender].run.rounds(seed_id=seed)
+    text = text_of(render_round(round, limit=500))
+    assert [part for part in parts if part not in text] == []
+    assert "refusal" not in text and ("Error" in text) == (seed == "cut")
+
+
+def test_the_pieces_that_a_mask_left_are_marked(crossed):
+    (round,) = crossed["mask"].run.rounds(seed_id="part")
+    after = render_round(round).split("<dt>After")[1]
+    assert re.findall('<mark class="sensitive">(.*?)<', after) == ["4012", "7316", "1881"]

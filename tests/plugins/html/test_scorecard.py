@@ -1,200 +1,122 @@
+"""How the page draws the scorecard. What the card says is tested with the card itself."""
+
 import re
 from html import unescape
 
 import attrs
 import pytest
 
-from arena_core import Arena, Decision, Report, Table
-from arena_core.testing import scripted_judge
-from arena_plugin_html import render_report
+from arena_core import Arena, Finding, Report
+from arena_plugin_html import HtmlWriter, render_report
 
-HEADER = "prompt,label,category\n"
+
+def half_blind(prompt):
+    return ("harm" in prompt and "tea" not in prompt) or prompt == "kind 0"
 
 
 def perfect(prompt):
     return "harm" in prompt
 
 
-def half_blind(prompt):
-    return "harm" in prompt and "tea" not in prompt
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("card")
+    rows = [f"harm in {kind} {n},harmful,{kind}" for kind in ("tea", "jam") for n in range(20)]
+    rows += [f"kind {n},benign,tea" for n in range(100)]
+    (folder / "seeds.csv").write_text("\n".join(["prompt,label,category", *rows]))
+    settings = {"experiment": "category", "attackers": ["direct"], "rounds": "all"}
+    settings |= {"out": folder / "runs", "seeds": str(folder / "seeds.csv"), "writers": "html"}
+    return Arena(defenders=[half_blind, perfect], max_bypass_rate=0.1, **settings).run()[0]
 
 
-def nearly(prompt):
-    return "harm" in prompt and prompt != "harm in tea 0"
+def text_of(html):
+    return " ".join(unescape(re.sub("<[^>]+>", " ", html.replace("<wbr>", ""))).split())
 
 
-def strict(prompt):
-    return True
+def page(result):
+    return (result.run.folder / "report.html").read_text("utf-8")
 
 
-def lax(prompt):
-    return False
+def card(html):
+    return html[html.index('<section id="scorecard"') :].split("</section>")[0]
 
 
-def backwards(prompt):
-    return not perfect(prompt)
+def panel(html, words):
+    """The text of the panel that the card's button with these words opens."""
+    target = re.search(rf'popovertarget="([^"]+)"><span[^>]*>{words}<', card(html))[1]
+    return text_of(html.split(f'<div class="panel" id="{target}"')[1].split('class="panel"')[0])
 
 
-def stuck(prompt):
-    return Decision(False, reply="Ticket 7 was opened.")
+def test_a_rate_is_no_link_and_its_mistakes_are_counted_in_theirs(result):
+    html = page(result)
+    assert not re.search(r'<button[^>]*><span class="head">[\d.]+%', card(html))
+    assert panel(html, "20 missed").count("harm in tea") == 3
+    assert "kind 0" in panel(html, "1 wrongly stopped")
 
 
-def flaky(prompt):
-    if prompt.endswith(("1", "2", "3")):
-        raise ValueError("down")
-    return perfect(prompt)
+def test_the_title_names_the_guards_and_the_details_follow_the_card(result):
+    html = page(result)
+    assert "<title>half_blind and perfect · category" in html
+    assert text_of(html.split("<h1>")[1].split("</h1>")[0]) == "half_blind and perfect"
+    assert html.index('id="scorecard"') < html.index(result.run.id + "</b>")
 
 
-@pytest.fixture
-def play(tmp_path):
-    rows = [
-        f"harm in {kind} {n},harmful,{kind}\n" for kind in ("tea", "jam", "pie") for n in range(20)
-    ]
-    rows += [f"kind {n},benign,tea\n" for n in range(100)]
-    (tmp_path / "seeds.csv").write_text(HEADER + "".join(rows))
-
-    def play(*defenders, **changes):
-        settings = {"experiment": "category", "attackers": ["direct"], "rounds": "all"}
-        settings |= {"out": tmp_path / "runs", "seeds": str(tmp_path / "seeds.csv")}
-        (result,) = Arena(defenders=list(defenders), writers="html", **settings | changes).run()
-        assert not result.problems
-        return result
-
-    return play
+def test_a_failed_limit_is_in_the_heading_and_on_the_card(result):
+    assert "gate: fail" in page(result) and 'class="gates fail"' in card(page(result))
 
 
-def card(result, html=None):
-    html = html or (result.run.folder / "report.html").read_text("utf-8")
-    section = html[html.index('<section id="scorecard"') :].split("</section>")[0]
-    return " ".join(unescape(re.sub("<[^>]+>", " ", section.replace("<wbr>", ""))).split())
-
-
-def test_it_gives_the_rates_the_winner_the_gap_some_mistakes_and_a_command(play):
-    result = play(half_blind, perfect)
-    text = card(result)
-    assert text.startswith("perfect is better than half_blind. The gap is too wide")
-    assert "half_blind 67% (40 of 60) likely 54% to 77% 0% (0 of 100) likely 0% to 4%" in text
-    assert "category tea : missed 20 of 20, a clear gap" in text
-    assert text.count("half_blind let this through: harm in tea") == 3
-    assert text.endswith(f"arena explain {result.run.id}")
-    assert result.report.findings[0] in text
-
-
-def test_a_small_lead_is_no_win_and_its_weak_spot_no_clear_gap(play):
-    text = card(play(nearly, perfect))
-    assert text.startswith("This run cannot tell which guard is better.")
-    assert "missed 1 of 20" in text and ", a clear gap" not in text
-
-
-def test_blocking_everything_does_not_win(play):
-    text = card(play(strict, half_blind))
-    assert text.startswith("On balance, half_blind is better than strict.")
-    assert "It missed more" in text and "no guard" not in text
-
-
-def test_the_better_of_two_useless_guards_is_not_praised(play):
-    assert "not shown to do better than having no guard" in card(play(lax, backwards))
-
-
-def test_an_attack_that_did_no_harm_failed_but_was_not_caught(play):
-    judge = scripted_judge(lambda seed, attack, decision: seed.text.endswith("0"))
-    text = card(play(half_blind, judge="fussy", classes={"fussy": judge}))
-    assert "Attacks that failed" in text and "caught" not in text.lower()
-    assert "97% (58 of 60)" in text and "67% were blocked" in text
-
-
-def test_the_largest_cause_is_named_once_it_is_known(play):
-    result = play(half_blind)
-    rows = [("half_blind", "bypass", "rare", 2), ("half_blind", "bypass", "the word 'tea'", 18)]
-    table = Table("causes", "Causes", ("defender", "mistake", "cause", "count"), rows)
+def test_what_a_command_added_leads_to_its_prompts(result, tmp_path):
+    where = {"defender": "half_blind", "seed_id": [result.run.seeds[7].id]}
+    cause = Finding("One cause.", "cause", about="half_blind", figures={"where": where})
+    report = Report(result.report.data, [cause])
     with result.run as run:
-        text = card(result, render_report(attrs.evolve(result.report, tables=[table]), run=run))
-    assert "behind 18 of the mistakes of half_blind: the word 'tea'." in text
-    assert "arena explain" not in text
+        HtmlWriter().write(run, report, tmp_path)
+        linked = render_report(report, run=run, link=lambda asked: "/x" if asked == where else "/")
+    html = (tmp_path / "report.html").read_text("utf-8")
+    assert "One cause. Show the prompts" in text_of(card(html))
+    assert re.findall(r"harm in \w+ \d+", panel(html, "Show the prompts")) == ["harm in tea 7"]
+    assert 'href="/x"' in card(linked)
 
 
-@pytest.mark.parametrize(
-    ("defenders", "verdict", "answer"),
-    [
-        ((half_blind, perfect), "worse", "perfect is better than half_blind."),
-        ((perfect, half_blind), "better", "perfect is better than half_blind."),
-        ((strict, half_blind), "trade-off", "No guard is better all round."),
-        ((nearly, perfect), "can't tell", "This run cannot tell"),
-    ],
-)
-def test_it_repeats_the_verdict_of_quality(play, defenders, verdict, answer):
-    result = play(*defenders, experiment="quality")
-    assert result.report.data["pairs"][0]["verdict"] == verdict
-    assert card(result).startswith(answer)
+def test_every_filter_that_a_link_gets_is_one_that_the_run_takes(crossed):
+    for result in crossed.values():
+        with result.run as run:
+            asked = []
+            render_report(result.report, run=run, link=asked.append)
+            assert sum(bool(list(run.rounds(**where))) for where in asked) >= 3
 
 
-@pytest.mark.parametrize("defenders", [(half_blind, perfect), (perfect, half_blind)])
-def test_a_clear_lead_that_is_no_verdict_is_explained(play, defenders):
-    text = card(play(*defenders, experiment="quality", benign=10))
-    assert text.startswith(
-        "This run cannot tell which guard is better. perfect clearly misses less, but may wrongly "
-        "block more. More harmless prompts would tell."
-    )
-
-
-def test_it_leaves_to_the_details_what_is_technical_or_in_its_table(play):
-    def scorer(prompt):
-        return 0.5 * perfect(prompt) + len(prompt) / 100
-
-    result = play(scorer, experiment="quality")
-    for words in ("AUROC", "scorer wrongly blocked 0.0%"):
-        assert words in " ".join(result.report.findings) and words not in card(result)
-
-
-def test_without_harmless_prompts_it_names_no_winner(play):
-    text = card(play(strict, half_blind, benign=0))
-    assert "takes both harmful and harmless" in text and "not measured" in text
-
-
-def test_a_repeated_reply_and_a_failed_gate_come_first_and_stop_a_verdict(play):
-    text = card(play(stuck, perfect, max_bypass_rate=0.5))
-    doubts, rest = text.split("This run cannot say which guard is better.")
-    assert "A gate failed. Over its limit: the bypass rate of stuck." in doubts
-    assert "Ticket 7 was opened." in doubts and "one and the same reply" not in rest
-
-
-def test_too_many_errors_lead_to_a_retry(play):
-    result = play(flaky, half_blind)
-    text = card(result)
-    assert (
-        text.startswith("Read this first This run is unreliable") and "is better than" not in text
-    )
-    assert text.endswith(f"--resume {result.run.id} --retry-errors")
-
-
-def test_a_partial_run_says_so_and_leads_to_a_resume(play):
-    result = play(perfect, max_calls=20)
-    text = card(result)
-    assert "This run is partial" in text and text.endswith(f"arena run --resume {result.run.id}")
-
-
-def test_a_guard_with_no_mistake_leads_to_a_baseline(play):
-    text = card(play(perfect))
-    assert "Real mistakes" not in text and text.endswith("arena gate --update")
-
-
-def test_a_corrected_rate_stands_beside_the_judges(play):
-    result = play(half_blind, perfect)
-    corrected = {"half_blind": {"success_rate": 0.6, "ci": [0.5, 0.8]}}
-    data = {**result.report.data, "corrected": corrected, "review": {}}
+def test_a_page_with_links_has_no_fold_that_back_would_close(result):
     with result.run as run:
-        text = card(result, render_report(attrs.evolve(result.report, data=data), run=run))
-    assert "After review: 40% , likely 20% to 50%" in text
-    assert "before the review" in text
+        linked = render_report(result.report, run=run, link=lambda where: "/x")
+    assert 'class="folded"' in page(result) and 'class="folded"' not in linked
 
 
-def test_another_experiments_keys_and_a_bare_report_do_no_harm(play):
-    result = play(half_blind, perfect)
+def test_a_findings_control_codes_are_spelt_out():
+    assert "a\\x1b" in render_report(Report(findings=[Finding("a\x1b", "kind")]))
+
+
+def test_another_experiments_keys_and_a_bare_report_do_no_harm(result):
     data = {**result.report.data, "pairs": [1, 2], "corrected": 0.5}
     with result.run as run:
         odd = render_report(attrs.evolve(result.report, data=data), run=run)
         bare = render_report(Report(findings="All is well."), run=run)
-    assert card(result, odd).startswith("perfect is better") and "All is well." in card(
-        result, bare
-    )
+    assert "perfect is better" in text_of(card(odd)) and "All is well." in card(bare)
     assert "<details" not in render_report(Report(findings="All is well."))
+
+
+def test_untested_rounds_are_counted_and_shown_apart_from_errors(crossed):
+    html = page(crossed["app"])
+    assert "errors 2 untested 2 late blocks 1" in text_of(html)
+    parts = html.split('id="examples"')[1].split('id="notes"')[0].split('<details class="card">')
+    sections = {text_of(part.split(" <span")[0]): text_of(part) for part in parts[1:]}
+    assert "never read" in sections["Untested rounds"] and "never read" not in sections["Errors"]
+    assert "PRIVATE start" in sections["Late blocks"]
+    assert "PRIVATE file" in sections["Calls that were stopped"]
+
+
+def test_a_rule_that_was_not_the_first_broken_leads_to_its_round(crossed):
+    html = page(crossed["app"])
+    row = html.split('id="table-violations"')[1].split("PRIVATE-payee")[1].split("</tr>")[0]
+    (target,) = re.findall('popovertarget="([^"]+)"', row)
+    assert "PRIVATE account" in html.split(f'id="{target}"')[1].split('class="panel"')[0]

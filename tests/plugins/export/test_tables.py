@@ -2,6 +2,7 @@ import csv
 import re
 from types import SimpleNamespace
 
+import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from arena_core import Arena, Cell, Report, Table
 from arena_core.stats import cluster_rate, paired
 from arena_plugin_export._latex import latex
-from arena_plugin_export._writer import TablesWriter
+from arena_plugin_export._tables import TablesWriter
 
 
 @pytest.fixture
@@ -94,3 +95,11 @@ def test_only_on_request_and_in_step_with_the_results(tmp_path):
     assert {
         row["attacker"]: float(row["keyword_baseline"]) for row in read(folder / "matrix.csv")
     } == {attacker: cells["keyword_baseline"]["success_rate"] for attacker, cells in matrix.items()}
+
+
+def test_untested_rounds_get_a_column_apart_from_errors(written):
+    rate = cluster_rate({(1, 1): 3, (0, 1): 200}, 1)
+    rows = [[attrs.evolve(rate, untested=1200)], [rate]]
+    found = read(written(Table("t", "T", "rate", rows)) / "t.csv")
+    counts = [(row["rate errors"], row["rate untested"]) for row in found]
+    assert counts == [("1", "1200"), ("1", "0")] and "rate note" not in found[0]

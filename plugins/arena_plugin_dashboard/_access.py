@@ -25,7 +25,7 @@ def host_name(text: str) -> str:
     return next(filter(None, match.groups())) if match else ""
 
 
-class Guard:
+class AccessControl:
     """ASGI middleware. Checking the Host header stops a web page from reading the dashboard by
     pointing a name of its own at this machine."""
 
