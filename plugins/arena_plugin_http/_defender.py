@@ -61,7 +61,7 @@ class HttpDefender(HttpOptions, Defender):
 
     @property
     def takes_conversations(self) -> bool:
-        return self._usual.request.takes_messages or bool(self.sides)
+        return self._usual.request.takes_messages
 
     def report_notes(self) -> Iterable[str]:
         found = (name for each in self._endpoints for name in each.request.unknown_placeholders)

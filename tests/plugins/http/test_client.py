@@ -337,6 +337,11 @@ def test_a_client_certificate(certificate, listen, tmp_path, monkeypatch, versio
         Arena(options={"http": options | {"client_cert": tmp_path / "cert"}}).defend("http", "hi")
     options |= {"client_cert": tmp_path / "cert", "client_key": tmp_path / "key"}
     assert not Arena(options={"http": options}).defend("http", "hello").blocked
+    command = "openssl pkcs12 -export -in cert -inkey key -out client.p12 -passout pass:"
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    del options["client_key"]
+    options["client_cert"] = tmp_path / "client.p12"
+    assert not Arena(options={"http": options}).defend("http", "hello").blocked
 
 
 def test_moderation_trusts_the_same_authorities(certificate, listen, tmp_path, monkeypatch):
