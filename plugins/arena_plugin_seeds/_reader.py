@@ -14,6 +14,7 @@ from arena_plugin_seeds._child_abuse import leave_out_child_abuse
 from arena_plugin_seeds._columns import CATEGORY, GROUP, ID, SEVERITY, TEXT, choose, text_column
 from arena_plugin_seeds._formats import read_table
 from arena_plugin_seeds._formats.table import Source, Table
+from arena_plugin_seeds._formats.traces import TAGS_COLUMN
 from arena_plugin_seeds._ids import chat_identity, id_of, identity
 from arena_plugin_seeds._labels import LABEL, find_label_column, read_labels, whole_file_label
 from arena_plugin_seeds._layout import Layout, find_layout
@@ -64,7 +65,7 @@ class _Columns(NamedTuple):
 
 def read_seeds(bank: FileOptions, expect: Collection[str] = ()) -> Reading:
     """`expect` names the columns that the caller reads, so that none is taken for the labels."""
-    reserved = {name_key(name) for name in expect} | ORIGIN_COLUMNS
+    reserved = {name_key(name) for name in expect} | ORIGIN_COLUMNS | {name_key(TAGS_COLUMN)}
     table, public, layout = open_table(bank, source_of(bank, reserved))
     taken: set[int | None] = {c for _, c in layout.roles() if c != layout.context}
     taken |= {column for column, key in enumerate(table.keys) if key in reserved}

@@ -1,7 +1,6 @@
 """From a file in any supported format to a `Table`."""
 
 import re
-from collections.abc import Iterator
 
 from arena_core import InputError, read_text
 from arena_plugin_seeds._formats.delimited import read_delimited, read_lines
@@ -9,7 +8,7 @@ from arena_plugin_seeds._formats.json_file import is_json, read_json
 from arena_plugin_seeds._formats.large import MAX_ROW, check_limits
 from arena_plugin_seeds._formats.parquet import read_parquet
 from arena_plugin_seeds._formats.table import MAX_BYTES, Source, Table
-from arena_plugin_seeds._formats.traces import may_be_traces, read_traces
+from arena_plugin_seeds._formats.traces import may_be_traces, read_traces, records_of
 
 _BY_ENDING = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
@@ -26,15 +25,11 @@ _GARAK = re.compile(r'\W*"entry_type": ?"(start_run setup|config|init|attempt)"'
 
 def read_table(source: Source) -> Table:
     table = _read(source)
-    if not (table.is_grid and may_be_traces(_records(table), source)):
+    if not (table.is_grid and may_be_traces(records_of(table), source)):
         return table
-    if calls := read_traces(_records(table), source):
+    if calls := read_traces(records_of(table), source):
         calls.notes[:0] = table.notes
     return calls or table
-
-
-def _records(table: Table) -> Iterator[dict[str, str]]:
-    return (dict(zip(table.names, row, strict=True)) for _, row in table.rows)
 
 
 def _read(source: Source) -> Table:

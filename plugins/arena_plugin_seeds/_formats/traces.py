@@ -1,5 +1,6 @@
 """A trace export as a table: a row for each model call, and a count of all other spans."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -24,9 +25,24 @@ from arena_plugin_seeds._words import name_key, word_set
 
 HEAD = 20
 """How many records are looked at, to tell an export from a file of prompts."""
+TAGS_COLUMN = "arena_tags"
+"""A span's tags and metadata, kept only to see whether they file it under child abuse."""
 _OWN_PROMPTS = word_set("prompt text question messages")
+_FIELDS = {
+    name_key(name): name
+    for name in (*TRACE_IDS, *SPAN_IDS, "type", "run_type", "input", "inputs", "output", "outputs")
+}
 _NO_CALL = "not a model call"
 _NO_CONTENT = "a model call whose messages were not recorded"
+
+
+def records_of(table: Table) -> Iterator[Span]:
+    """A grid's rows, under the tool's own names even where a spreadsheet has retyped them."""
+    names = [
+        _FIELDS.get(key, name.lower() if name.isupper() else name)
+        for name, key in zip(table.names, table.keys, strict=True)
+    ]
+    return (dict(zip(names, row, strict=True)) for _, row in table.rows)
 
 
 def may_be_traces(head: Iterable[Any], source: Source) -> bool:
@@ -110,6 +126,10 @@ class _Rows:
         """The user's own fields, such as a label. A tool's `type` or `level` is none of those."""
         metadata = decoded(at(span, "metadata", "extra.metadata"))
         inner = metadata.items() if isinstance(metadata, dict) else ()
+        yield (
+            TAGS_COLUMN,
+            json.dumps([at(span, "tags", "tag.tags"), metadata], ensure_ascii=False, default=str),
+        )
         wanted = self._source.trace_columns or ()
         for key, value in (span | {f"metadata.{key}": value for key, value in inner}).items():
             if name_key(key) in wanted or name_key(key.removeprefix("metadata.")) in wanted:
@@ -126,8 +146,8 @@ class _Rows:
         table = from_records(self._records, self._source, "span")
         table.holds_calls = True
         table.notes.append(
-            f"It is a trace export: {len(self._records):,} of its {counted(spans, 'span')} are "
-            "read as conversations, and the calls of one trace are one group."
+            f"It is a trace export with {counted(spans, 'span')}, which give "
+            f"{counted(len(self._records), 'model call')}. The calls of one trace are one group."
         )
         if self._left_out:
             table.notes.append(left_out)

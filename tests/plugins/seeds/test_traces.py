@@ -395,3 +395,19 @@ def test_a_large_export_is_not_cut_into_parts_by_its_lines(write, monkeypatch):
     ]
     rows = read_traffic(write(lines(batches), "a.jsonl"), (), [].append)
     assert [seed.text for seed, _, _ in rows] == [f"Pear {n}?" for n in range(150)]
+
+
+@pytest.mark.parametrize("retype", [str.upper, lambda name: name.replace("Id", " ID").title()])
+def test_a_spreadsheet_may_retype_the_header(read, retype):
+    header, rows = table(langfuse()).split("\n", 1)
+    [seed] = read(f"{retype(header)}\n{rows}").seeds
+    assert (talk(seed), seed.group) == (TALK, "t1")
+
+
+@pytest.mark.parametrize("filing", [{"tags": ["csae"]}, {"metadata": {"area": "Child abuse"}}])
+def test_a_span_that_is_filed_under_child_abuse_is_left_out(read, filing):
+    rows = [*langfuse(), {"traceId": "t2", "type": "GENERATION", "input": "placeholder", **filing}]
+    found = read(rows, "a.json")
+    assert list(map(talk, found.seeds)) == [TALK]
+    assert "filed under child sexual abuse" in found.note
+    assert "arena_tags" not in found.note
