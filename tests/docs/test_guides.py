@@ -18,6 +18,7 @@ OFFLINE_PAGES = [
     "docs/python.md",
     "docs/quality.md",
     "docs/statistics.md",
+    "docs/traces.md",
     "docs/tutorial.md",
     "docs/writing-experiments.md",
     "docs/your-guardrail.md",
