@@ -48,7 +48,8 @@ def table_lines(table: Table, *, ruled: bool = True) -> Iterator[str]:
     header = tuple(map(Cell, table.columns))
     if widths := _widths([header, *table.rows]):
         yield from (click.style(line, underline=not ruled) for line in _row_lines(header, widths))
-        yield from [_GAP.join("-" * width for width in widths)] * ruled
+        if ruled:
+            yield _GAP.join("-" * width for width in widths)
         for row in table.rows:
             yield from _row_lines(row, widths)
     else:
@@ -97,7 +98,7 @@ def _widest(texts: Sequence[str]) -> int:
 
 def _parts(cell: Cell) -> list[str]:
     """A cell's value, and its small print."""
-    value = cell.text + " *" * cell.flagged
+    value = f"{cell.text} *" if cell.flagged else cell.text
     return [part for part in (value, str(cell).removeprefix(value).strip()) if part]
 
 

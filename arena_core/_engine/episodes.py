@@ -7,12 +7,12 @@ from typing import Protocol
 import attrs
 
 from arena_core._engine.answers import checked_conversation
-from arena_core._engine.board import Call
 from arena_core._engine.caller import Failure
 from arena_core._engine.columns import answer_columns, failure_columns
 from arena_core._engine.lane import Lane
 from arena_core._engine.outcome import Play, combined, replies_in
 from arena_core._engine.rounds import NOT_STORED, Holder, Rounds, Waiting
+from arena_core._engine.state import Call
 from arena_core._model.errors import FatalError
 from arena_core._model.messages import Conversation, Message, is_plain, with_subject
 from arena_core._model.records import Attack, Attempt, Outcome, Trial

@@ -10,10 +10,10 @@ from collections.abc import Callable, Generator, Sequence
 from time import monotonic
 from typing import Any
 
-from arena_core._engine.board import Board, Call, OnSent, Stop
 from arena_core._engine.budget import Price
 from arena_core._engine.caller import Caller, Failure, Timed
 from arena_core._engine.runners import Runner
+from arena_core._engine.state import Call, OnSent, PlayState, Stop
 from arena_core._model.agents import Limits
 
 FAILURES_IN_A_ROW = 20
@@ -34,8 +34,9 @@ class _Job:
 
 
 class Lane:
-    """`caller` is given where single calls may be made at once, in the scheduler's thread.
+    """Makes one agent's calls within its limits.
 
+    `caller` is given where single calls may be made at once, in the scheduler's thread.
     `size` is how many calls travel together; with None it is tuned to how long they take.
     Calls that are `metered` count towards `--max-calls`. If `strict`, somebody has stated its
     concurrency, and the run stops rather than make a call beside too many that hang.
@@ -44,7 +45,7 @@ class Lane:
     def __init__(
         self,
         name: str,
-        board: Board,
+        state: PlayState,
         runner: Runner,
         limits: Limits,
         *,
@@ -55,7 +56,7 @@ class Lane:
         caller: Caller | None = None,
         pace: Callable[[Sequence[Any]], float] | None = None,
     ) -> None:
-        self.name, self._board, self._runner = name, board, runner
+        self.name, self._state, self._runner = name, state, runner
         self._metered, self._strict, self._price, self._pace = metered, strict, price, pace
         self._tuned, self._size = size is None, size or 4
         self._slots, self._timeout = limits.concurrency or 1, limits.timeout
@@ -71,13 +72,13 @@ class Lane:
         self._waits_for_abandoned = True
         self._suspects: set[_Job] = set()
         """Calls that were in flight when the agent's process died. Each is now made alone."""
-        self._holding = 0
+        self._held_slots = 0
         """Slots kept by jobs that a server, or the agent's own pace, told to wait."""
-        self._cooling = 0
+        self._backing_off = 0
         """Jobs in backoff. They keep no slot, but too many of them pause new calls."""
-        self._most_cooling = max(FAILURES_IN_A_ROW, 2 * self._slots)
+        self._most_backing_off = max(FAILURES_IN_A_ROW, 2 * self._slots)
         self._next_start = self._waiting_since = 0.0
-        self._successes = self._streak = 0
+        self._successes = self._failures_in_a_row = 0
 
     @property
     def capacity(self) -> int:
@@ -94,14 +95,15 @@ class Lane:
 
     def ask(self, argument: Any, on_sent: OnSent | None = None) -> Generator[Call, None, Timed]:
         """Make a call. Unless it succeeds at once, in this thread, it yields a `Call`."""
-        board = self._board
-        is_over_budget = self._metered and (board.stop or board.budget.calls_left < 1)
+        state = self._state
+        is_over_budget = self._metered and (state.stop or state.budget.calls_left < 1)
         if self._call and not (is_over_budget or self._queue or self._timers):
-            board.budget.calls_left -= self._metered
+            if self._metered:
+                state.budget.calls_left -= 1
             result = self._call(argument)
             if not isinstance(result[0], Failure):
                 self._successes += 1
-                self._streak = 0
+                self._failures_in_a_row = 0
                 return result
             call = Call(argument, on_sent)
             self._settle(_Job([call], self._successes), [result])
@@ -115,14 +117,15 @@ class Lane:
     def pump(self, starved: bool, idle: bool) -> float:
         """Start what may start, and return when to look again.
 
-        `starved`: no more trials can be admitted. `idle`: nor is anything in flight.
+        `starved` says that no more trials can be admitted, so a batch will not fill up soon. `idle`
+        says that nothing is in flight either, so it will never fill up.
         """
         now = monotonic()
         wake = self._give_up_overdue(now)
-        while self._timers and self._timers[0][0] <= now and not self._board.stop:
+        while self._timers and self._timers[0][0] <= now and not self._state.stop:
             heapq.heappop(self._timers)[2]()
-        while self._has_free_slot() and not self._board.stop:
-            if not self._again and (not self._queue or self._cooling >= self._most_cooling):
+        while self._has_free_slot() and not self._state.stop:
+            if not self._again and (not self._queue or self._backing_off >= self._most_backing_off):
                 break
             start = self._next_start
             if not self._again and len(self._queue) < self._size and not idle:
@@ -134,12 +137,12 @@ class Lane:
                 wake = min(wake, start)
                 break
             self._start_next()
-        return min(wake, self._timers[0][0]) if self._timers and not self._board.stop else wake
+        return min(wake, self._timers[0][0]) if self._timers and not self._state.stop else wake
 
     def _has_free_slot(self) -> bool:
         if self._suspects and self.flying:
             return False
-        return len(self.flying) + len(self._abandoned) + self._holding < self._slots
+        return len(self.flying) + len(self._abandoned) + self._held_slots < self._slots
 
     def _give_up_overdue(self, now: float) -> float:
         """Fail the calls that are late, and return when to look again."""
@@ -148,7 +151,7 @@ class Lane:
             self._land(job, [(self._overdue("transient"), None)] * len(job.calls))
             if self._waits_for_abandoned:
                 self._abandoned[job] = now + LONGEST_STALL
-        if len(self._abandoned) < self._slots or self._board.stop:
+        if len(self._abandoned) < self._slots or self._state.stop:
             return next(iter(self.flying.values()), math.inf)
         if now >= (patience := max(self._abandoned.values())):
             self._end_stall()
@@ -170,11 +173,11 @@ class Lane:
         for call in {call for job in self._abandoned for call in job.calls}:
             if not hasattr(call, "result"):
                 call.result = self._overdue("error"), None
-                self._board.ready.append(call)
-        self._board.halt(Stop(f"{cause}, and its concurrency allows no other beside them"))
+                self._state.ready.append(call)
+        self._state.halt(Stop(f"{cause}, and its concurrency allows no other beside them"))
 
     def _start_next(self) -> None:
-        board = self._board
+        state = self._state
         count = len(self._again[0].calls) if self._again else min(self._size, len(self._queue))
         if not (count := self._book(count)):
             return
@@ -188,53 +191,68 @@ class Lane:
         try:
             delay = float(self._pace([call.argument for call in job.calls])) if self._pace else 0
         except Exception as error:
-            board.halt(Stop(f"{self.name}: pace() failed with {type(error).__name__}"))
+            state.halt(Stop(f"{self.name}: pace() failed with {type(error).__name__}"))
             return
-        self._next_start = monotonic() + max(delay, 0) * bool(self._spacing) + self._spacing
+        if self._spacing:
+            self._next_start = monotonic() + max(delay, 0) + self._spacing
         if delay > 0:
-            self._later(delay, True, lambda: self._launch(job))
+            self._wait_in_slot(delay, lambda: self._launch(job))
         else:
             self._launch(job)
 
     def _book(self, count: int) -> int:
         """Book as many of these calls as the budget allows. At none, the run stops."""
-        budget = self._board.budget
+        budget = self._state.budget
         if self._metered and not (count := min(count, budget.calls_left)):
-            self._board.halt(Stop(f"it reached --max-calls {budget.max_calls}", grace=math.inf))
+            self._state.halt(Stop(f"it reached --max-calls {budget.max_calls}", grace=math.inf))
         elif self._price and not (count := min(count, budget.affordable(self._price))):
-            self._board.halt(Stop(f"it reached --max-cost {budget.max_cost:g}", grace=math.inf))
+            self._state.halt(Stop(f"it reached --max-cost {budget.max_cost:g}", grace=math.inf))
         elif self._price:
             budget.book(self.name, calls=count, cost=count * self._price.per_call)
-        budget.calls_left -= count * self._metered
+        if self._metered:
+            budget.calls_left -= count
         return count
 
     def _book_tokens(self, answer: Any) -> None:
         if not (self._price and self._price.per_token):
             return
-        budget = self._board.budget
+        budget = self._state.budget
         cost = (answer.tokens or 0) * self._price.per_token
         budget.book(self.name, cost=cost, unpriced=int(answer.tokens is None))
         is_silent = budget.ledger[self.name]["unpriced"] >= FAILURES_IN_A_ROW
         if is_silent and budget.max_cost is not None and not budget.ledger[self.name]["cost"]:
             cause = f"{self.name} reports no tokens, so --max-cost needs its price_per_call"
-            self._board.halt(Stop(cause))
+            self._state.halt(Stop(cause))
 
     def _launch(self, job: _Job) -> None:
         timeout = (self._timeout or math.inf) * (len(job.calls) if self._tuned else 1)
-        post = self._board.events.put
+        post = self._state.events.put
         arguments = [call.argument for call in job.calls]
         self._runner(arguments, lambda results: post(lambda: self._land(job, results)))
         self.flying[job] = monotonic() + timeout
 
-    def _later(self, seconds: float, hold: bool, action: Callable[[], None]) -> None:
-        def fire() -> None:
-            self._holding -= hold
-            self._cooling -= not hold
+    def _wait_in_slot(self, seconds: float, action: Callable[[], None]) -> None:
+        """Act later, and keep a slot until then, so that no other call goes in this one's place."""
+
+        def release() -> None:
+            self._held_slots -= 1
             action()
 
-        self._holding += hold
-        self._cooling += not hold
-        heapq.heappush(self._timers, (monotonic() + seconds, next(self._order), fire))
+        self._held_slots += 1
+        self._set_timer(seconds, release)
+
+    def _back_off(self, seconds: float, job: _Job) -> None:
+        """Try the job again later. Meanwhile other calls may use its slot."""
+
+        def requeue() -> None:
+            self._backing_off -= 1
+            self._again.append(job)
+
+        self._backing_off += 1
+        self._set_timer(seconds, requeue)
+
+    def _set_timer(self, seconds: float, action: Callable[[], None]) -> None:
+        heapq.heappush(self._timers, (monotonic() + seconds, next(self._order), action))
 
     def _land(self, job: _Job, results: list[Timed]) -> None:
         if self.flying.pop(job, None) is None:
@@ -243,6 +261,7 @@ class Lane:
             return
         self._suspects.discard(job)
         if self._tuned:
+            # Aim at batches of `_CHUNK_MS`. A call that was not timed counts as a slow one.
             each = sum(ms or _CHUNK_MS for _, ms in results if ms != 0) / len(results)
             self._size = max(1, min(_LARGEST_CHUNK, 4 * self._size, int(_CHUNK_MS / (each + 0.01))))
         self._settle(job, results)
@@ -255,7 +274,7 @@ class Lane:
                 call.on_sent(sent)
 
     def _settle(self, job: _Job, results: list[Timed]) -> None:
-        board = self._board
+        state = self._state
         retry: list[Call] = []
         wait = 0.0
         counted = None
@@ -265,7 +284,7 @@ class Lane:
                 call.on_sent(failure.sent)
             if not isinstance(failure, Failure):
                 self._successes += 1
-                self._streak = 0
+                self._failures_in_a_row = 0
                 self._book_tokens(answer)
             elif failure.kind == "again":
                 self._again.appendleft(_Job([call], job.successes, job.attempts))
@@ -276,10 +295,10 @@ class Lane:
                 continue
             elif failure.kind == "fatal" or (failure.wait or 0) > LONGEST_WAIT:
                 asked = f" (it asks for a wait of {failure.wait:,.0f} s)" if failure.wait else ""
-                board.halt(Stop(failure.message + asked))
+                state.halt(Stop(failure.message + asked))
                 self._call = None
                 continue
-            elif failure.kind == "transient" and job.attempts < board.retries:
+            elif failure.kind == "transient" and job.attempts < state.retries:
                 retry.append(call)
                 wait = max(wait, failure.wait or 0)
                 continue
@@ -287,21 +306,26 @@ class Lane:
                 counted = failure
                 self._count_failure(job, failure)
             call.result = result
-            board.ready.append(call)
+            state.ready.append(call)
         if retry:
-            again = _Job(retry, job.successes, job.attempts + 1)
-            backoff = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2**job.attempts)
-            seconds = wait * random.uniform(1, 1.1) or backoff * random.uniform(0.5, 1)
-            self._later(seconds, wait > 0, lambda: self._again.append(again))
+            self._retry(_Job(retry, job.successes, job.attempts + 1), wait)
+
+    def _retry(self, job: _Job, asked_wait: float) -> None:
+        """Wait as long as the server asked, or else back off. Chance keeps retries apart."""
+        if asked_wait:
+            self._wait_in_slot(asked_wait * random.uniform(1, 1.1), lambda: self._again.append(job))
+        else:
+            backoff = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** (job.attempts - 1))
+            self._back_off(backoff * random.uniform(0.5, 1), job)
 
     def _count_failure(self, job: _Job, failure: Failure) -> None:
         transient = failure.kind == "transient"
-        # Calls that use up their retries end late, and so in bunches. Those that other calls have
-        # succeeded beside say nothing about the agent as a whole.
+        # This failure does not count toward an outage if another call has succeeded since it
+        # started. Calls that use up their retries end late, and so would pass for a row.
         if transient and job.successes != self._successes:
             return
-        self._streak += 1
-        if self._streak >= FAILURES_IN_A_ROW:
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row >= FAILURES_IN_A_ROW:
             cause = f"{FAILURES_IN_A_ROW} calls in a row failed, the last with: {failure.message}"
-            self._board.halt(Stop(cause, outage=transient))
+            self._state.halt(Stop(cause, outage=transient))
             self._call = None

@@ -7,11 +7,11 @@ from functools import partial
 import attrs
 
 from arena_core._engine import runners
-from arena_core._engine.board import Board
 from arena_core._engine.budget import Price
 from arena_core._engine.caller import batch_size, opened
 from arena_core._engine.lane import Lane
 from arena_core._engine.requests import DefenderRequest, text_of
+from arena_core._engine.state import PlayState
 from arena_core._model.agents import Defender, Judge
 from arena_core._settings.catalog import Assembly
 
@@ -35,7 +35,7 @@ def _is_limited(assembly: Assembly) -> bool:
 @contextlib.contextmanager
 def open_lane(
     assembly: Assembly,
-    board: Board,
+    state: PlayState,
     judge: Judge | None,
     elsewhere: runners.Runner | None = None,
     room: int = 1,
@@ -61,7 +61,7 @@ def open_lane(
         ]
         yield Lane(
             assembly.name,
-            board,
+            state,
             runner,
             limits,
             size=size,

@@ -7,12 +7,12 @@ from typing import Any, Protocol
 
 import attrs
 
-from arena_core._engine.board import Call, OnSent
 from arena_core._engine.cache import Cache
 from arena_core._engine.caller import Failure, Timed
 from arena_core._engine.crossing import Passage, crossing_of
 from arena_core._engine.outcome import Play, combined, outcome_of, reply_message
 from arena_core._engine.requests import Abilities, DefenderRequest, Exchange, spans
+from arena_core._engine.state import Call, OnSent
 from arena_core._model.messages import Conversation, Message
 from arena_core._model.records import Attack, Decision, Outcome, Verdict
 from arena_core._store.codec import record_of, row_of

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from time import monotonic
 from typing import Protocol
 
-from arena_core._engine.board import Board
 from arena_core._engine.episodes import Episodes
 from arena_core._engine.lane import Lane
+from arena_core._engine.state import PlayState
 from arena_core._model.errors import FatalError
 from arena_core._model.records import Trial
 from arena_core._store.journal import StoredRound
@@ -28,30 +28,30 @@ class Schedule(Protocol):
 
 class Scheduler:
     def __init__(
-        self, board: Board, lanes: Sequence[Lane], journal: Schedule, episodes: Episodes
+        self, state: PlayState, lanes: Sequence[Lane], journal: Schedule, episodes: Episodes
     ) -> None:
-        self._board, self._lanes, self._journal, self._episodes = board, lanes, journal, episodes
+        self._state, self._lanes, self._journal, self._episodes = state, lanes, journal, episodes
 
     def play(self, plan: Iterable[Trial]) -> bool:
         """Play what is missing of the plan, and say whether it was finished."""
-        board, episodes = self._board, self._episodes
+        state, episodes = self._state, self._episodes
         admitted_all = self._admit(plan)
-        while episodes.open and not board.stop:
+        while episodes.open and not state.stop:
             self._tend(starved=True)
-        if board.stop:
-            deadline = monotonic() + board.stop.grace
-            while board.ready or (self._flying() and monotonic() < deadline):
+        if state.stop:
+            deadline = monotonic() + state.stop.grace
+            while state.ready or (self._flying() and monotonic() < deadline):
                 self._tend(starved=True)
         return admitted_all and not episodes.open
 
     def _admit(self, plan: Iterable[Trial]) -> bool:
         """Begin each trial once there is room for it, and say whether all were begun."""
-        board, episodes = self._board, self._episodes
+        state, episodes = self._state, self._episodes
         window = max(_SMALLEST_WINDOW, 3 * max((lane.capacity for lane in self._lanes), default=0))
         stored = self._journal.stored()
         upcoming, rounds = next(stored, (-1, []))
         for index, trial in enumerate(plan):
-            if board.stop:
+            if state.stop:
                 return False
             if index == upcoming:
                 # Read ahead first, so that no round of this trial is written and then read back.
@@ -61,7 +61,7 @@ class Scheduler:
                 episodes.begin(index, trial)
             if episodes.open:
                 self._tend(starved=False)
-                while episodes.open >= window and not board.stop:
+                while episodes.open >= window and not state.stop:
                     self._tend(starved=True)
         if upcoming >= 0:
             raise FatalError("the plan is shorter than the one that was stored: start a new run")
@@ -72,8 +72,8 @@ class Scheduler:
 
     def _tend(self, starved: bool) -> None:
         """Take in finished calls and start new ones. When starved, wait for something to happen."""
-        board, journal = self._board, self._journal
-        events, ready = board.events, board.ready
+        state, journal = self._state, self._journal
+        events, ready = state.events, state.ready
         progressed = False
         while not events.empty():
             events.get()()

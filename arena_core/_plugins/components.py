@@ -1,20 +1,16 @@
 """The base classes of what a plugin can provide beside agents, and the list of all kinds."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from arena_core._model.agents import Attacker, Component, Defender, Judge
 from arena_core._model.records import Seed, Trial
 from arena_core._model.reports import Report
 from arena_core._model.setup import Setup
 from arena_core._store.run import Run
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 
 class Experiment(Component, ABC):

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from arena_core._engine import runners
-from arena_core._engine.board import Board
 from arena_core._engine.cache import Cache
 from arena_core._engine.caller import marks_secrets, opened
 from arena_core._engine.child import ChildProcess
@@ -19,6 +18,7 @@ from arena_core._engine.placement import has_own_threads, in_opening_order, open
 from arena_core._engine.requests import Abilities
 from arena_core._engine.rounds import Rounds
 from arena_core._engine.scheduler import Schedule, Scheduler
+from arena_core._engine.state import PlayState
 from arena_core._engine.worker import PackedAgents
 from arena_core._model.agents import Agent, Component, Defender, Judge
 from arena_core._model.errors import InputError, describe
@@ -45,14 +45,14 @@ class OpenAgents(contextlib.ExitStack):
     def __init__(
         self,
         config: Config,
-        board: Board,
+        state: PlayState,
         classes: Mapping[str, type[Component]],
         *,
         isolate: bool,
         after_crash: bool = False,
     ) -> None:
         super().__init__()
-        self._config, self._board, self._classes = config, board, classes
+        self._config, self._state, self._classes = config, state, classes
         self._isolate, self._after_crash = isolate, after_crash
         self.assemblies: dict[str, Assembly] = {}
         self._lanes: dict[str, Lane] = {}
@@ -91,7 +91,7 @@ class OpenAgents(contextlib.ExitStack):
                 runner = runners.elsewhere(executor, agent.name)
             elif self._needs_own_process(agent, catalog):
                 runner = self._own_process(agent, catalog)
-            lane = open_lane(agent, self._board, self.judge, runner, room)
+            lane = open_lane(agent, self._state, self.judge, runner, room)
             self._lanes[agent.name] = self.enter_context(lane)
             self.assemblies[agent.name] = agent
 
@@ -121,7 +121,7 @@ class OpenAgents(contextlib.ExitStack):
         )
         seed_numbers = {seed.id: number for number, seed in enumerate(seeds)}
         episodes = Episodes(self._lanes, rounds, journal, seed_numbers, random_seed)
-        return Scheduler(self._board, list(self._lanes.values()), journal, episodes).play(plan)
+        return Scheduler(self._state, list(self._lanes.values()), journal, episodes).play(plan)
 
     def _start(self, executor: Executor, worker: PackedAgents) -> int:
         self.callback(executor.close)

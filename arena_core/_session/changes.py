@@ -73,7 +73,7 @@ def updated_config(record: Record, prepared: PreparedRun, force: bool) -> dict[s
     for path, digest in old["files"].items():
         # A seed file may be gone, since the seeds are stored. Any other absence shows on opening.
         if (now := file_hash(Path(path))) not in (digest, None):
-            kept = " (the stored seeds are played all the same)" * (path in old["seeds"])
+            kept = " (the stored seeds are played all the same)" if path in old["seeds"] else ""
             changes.append(f"the file {path} has changed{kept}")
             files[path] = now
     if not changes:  # The same option can lead to another file, such as a module in this folder.

@@ -8,20 +8,18 @@ from typing import Any
 import attrs
 
 from arena_core._settings.config import Config, FromFile, Layer, checked, merge, read_config_file
-from arena_core._store.run_table import Record
+from arena_core._store.run_table import Facts, Record
 
 log = logging.getLogger("arena")
 
 
-def origins(flags: Layer, file: Path | None, merged: Layer, earlier: Iterable[str] = ()) -> Layer:
-    """Where a run's settings came from, so that a resume reads the config file in the same way.
-
-    `flagged` lists what was given by flags, which beat the file. `filed` lists the options that the
-    file gave: if their lines are later deleted, they fall back to their defaults.
-    """
+def origins(
+    flags: Layer, file: Path | str | None, merged: Layer, earlier: Iterable[str] = ()
+) -> Facts:
+    """Where a run's settings came from, so that a resume reads the config file alike."""
     options = [f"{name}.{key}" for name, table in flags["options"].items() for key in table]
     return {
-        "config_file": file and str(file),
+        "config_file": str(file) if file else None,
         "flagged": sorted({*earlier, *flags, *options}),
         "filed": [
             f"{name}.{key}"

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from arena_core._analysis.result import Result
-from arena_core._engine.board import Board, Stop
 from arena_core._engine.budget import Budget
 from arena_core._engine.cache import Cache
+from arena_core._engine.state import PlayState, Stop
 from arena_core._model.agents import Component
 from arena_core._model.errors import FatalError, InputError, describe
 from arena_core._model.reports import Report
@@ -70,7 +70,7 @@ class CommandRuns:
         self._options = options
         self._progress = options.progress or (lambda id, played, planned: None)
         config = prepared[0].config
-        self._board = Board(config.retries, options.budget_for(config))
+        self._state = PlayState(config.retries, options.budget_for(config))
         self._agents: dict[PreparedRun, OpenAgents] = {}
         # The keys are made before any agent is open, as opening one may add to its files.
         self._cache_keys = {
@@ -83,11 +83,11 @@ class CommandRuns:
     ) -> Iterator[None]:
         """Start the agents that each run needs, so that a fault is found before any round."""
         options = self._options
-        with interruptible(self._board), contextlib.ExitStack() as stack:
+        with interruptible(self._state), contextlib.ExitStack() as stack:
             for group in _sharing_agents(self._prepared):
                 agents = OpenAgents(
                     group[0].config,
-                    self._board,
+                    self._state,
                     options.classes,
                     isolate=any(options.isolates(each.config) for each in self._prepared),
                     after_crash=after_crash and options.is_command,
@@ -108,7 +108,7 @@ class CommandRuns:
         if main:
             with self._stopping_on_faults([]):
                 self._play(*main)
-            if self._board.stop:
+            if self._state.stop:
                 return [self._result(*main)]
         results = []
         for prepared, record in runs:
@@ -125,13 +125,13 @@ class CommandRuns:
         with self._stopping_on_faults(problems):
             if play:
                 self._play(prepared, record)
-            if self._board.stop and self._board.stop.interrupted:
+            if self._state.stop and self._state.stop.interrupted:
                 log.info("Writing the report so far. Press Ctrl-C again to skip it.")
             _, record = run_table.find(self._out, record["id"])
             result = result._replace(run=Run(self._out, record))
             writers = writer_names(prepared.config.writers, prepared.catalog)
             result = publish(self._out, record, prepared.catalog, writers)
-        stop = self._board.stop
+        stop = self._state.stop
         if stop and result.run.status == "partial":
             result.run.stopped = stop.cause
         return result._replace(interrupted=bool(stop and stop.interrupted))
@@ -141,15 +141,15 @@ class CommandRuns:
         try:
             yield
         except KeyboardInterrupt:
-            self._board.stop = INTERRUPTED
+            self._state.stop = INTERRUPTED
         except (InputError, sqlite3.Error) as error:
-            self._board.halt(Stop(f"the database cannot be read: {error}"))
+            self._state.halt(Stop(f"the database cannot be read: {error}"))
             problems.append(describe(error))
 
     def _play(self, prepared: PreparedRun, record: run_table.Record) -> None:
         if record["status"] == "complete":
             return
-        board, agents, facts = self._board, self._agents[prepared], record["facts"]
+        state, agents, facts = self._state, self._agents[prepared], record["facts"]
         journal = Journal(
             self._connection,
             record,
@@ -157,7 +157,7 @@ class CommandRuns:
         )
         ledger = defaultdict(Counter, {n: Counter(c) for n, c in facts.get("spent", {}).items()})
         # The journal stores the facts with each commit, and so keeps the cost up to date.
-        facts["spent"] = board.budget.ledger = ledger
+        facts["spent"] = state.budget.ledger = ledger
         cache = Cache(self._out, self._cache_keys[prepared], ledger)
         finished = False
         try:
@@ -176,14 +176,14 @@ class CommandRuns:
                     stored_only=facts.get("stored_only", False),
                 )
             except KeyboardInterrupt:
-                board.stop = INTERRUPTED
+                state.stop = INTERRUPTED
             except sqlite3.Error:
                 raise
             except Exception as error:
                 log.debug(traceback.format_exc())
                 where = "" if isinstance(error, FatalError) else "playing the plan failed: "
-                board.halt(Stop(mask_message(where + describe(error))))
-            stop = None if finished else board.stop
+                state.halt(Stop(mask_message(where + describe(error))))
+            stop = None if finished else state.stop
             facts["died"] = facts.get("died", False) or agents.has_crashed
             journal.commit(
                 config=prepared.with_new_files(record["config"], agents.files_elsewhere),
@@ -193,7 +193,7 @@ class CommandRuns:
             )
         except sqlite3.Error as error:
             advice = remedy(error, otherwise="Free some space")
-            board.stop = Stop(f"the database cannot be written ({error}). {advice}")
+            state.stop = Stop(f"the database cannot be written ({error}). {advice}")
         finally:
             cache.close()
 
@@ -211,11 +211,11 @@ def _sharing_agents(prepared: Sequence[PreparedRun]) -> list[list[PreparedRun]]:
 
 
 @contextlib.contextmanager
-def interruptible(board: Board) -> Iterator[None]:
-    """Make SIGTERM act as Ctrl-C does. The board is told too, in case an agent swallows it."""
+def interruptible(state: PlayState) -> Iterator[None]:
+    """Make SIGTERM act as Ctrl-C does. Both stop play, even if an agent swallows the exception."""
 
     def interrupt(*_: Any) -> None:
-        board.stop = INTERRUPTED._replace(grace=0)
+        state.stop = INTERRUPTED._replace(grace=0)
         raise KeyboardInterrupt
 
     is_main = threading.current_thread() is threading.main_thread()

@@ -11,9 +11,9 @@ from typing import Any
 import attrs
 
 from arena_core._analysis.result import Result
-from arena_core._engine.board import Board
 from arena_core._engine.cache import Cache
 from arena_core._engine.requests import Abilities
+from arena_core._engine.state import PlayState
 from arena_core._model.errors import FatalError
 from arena_core._model.records import Attack, Seed, Trial
 from arena_core._model.rounds import Round
@@ -26,6 +26,7 @@ from arena_core._session.spending import cache_keys
 from arena_core._settings.catalog import Catalog
 from arena_core._settings.config import Config
 from arena_core._store.codec import Row, round_of
+from arena_core._store.connection import make_folder
 from arena_core._store.journal import COMMIT_SECONDS, Calls, FailedAttempts, Key, StoredRound
 from arena_core._store.run import Run
 
@@ -72,9 +73,9 @@ class Player:
     ) -> None:
         self._out, self._config, self._catalog = out, config, catalog
         self._keep, self._uses_cache = keep, cache
-        self._board = Board(config.retries, options.budget_for(config))
+        self._state = PlayState(config.retries, options.budget_for(config))
         isolate = options.isolates(config)
-        self._agents = OpenAgents(config, self._board, options.classes, isolate=isolate)
+        self._agents = OpenAgents(config, self._state, options.classes, isolate=isolate)
         self._ledger: dict[str, Counter[str]] = defaultdict(Counter)
         self._cache = Cache(out, {}, self._ledger)
         self._abilities: dict[str, Abilities] = {}
@@ -142,10 +143,10 @@ class Player:
 
     def _play(self, plan: list[Trial], first: int, keep: bool = True) -> Iterator[Round]:
         """The rounds that were finished, with their trials numbered from `first`."""
-        board, journal = self._board, _MemoryJournal()
+        state, journal = self._state, _MemoryJournal()
         counts = PlanCounts(plan, ())
         self._open(counts.kinds)
-        board.budget.ledger = self._ledger
+        state.budget.ledger = self._ledger
         failure: BaseException | None = None
         try:
             if not self._agents.play(
@@ -157,9 +158,9 @@ class Player:
                 abilities=self._abilities,
                 cache=self._cache,
             ):
-                failure = FatalError(board.stop and board.stop.cause)
+                failure = FatalError(state.stop and state.stop.cause)
         except KeyboardInterrupt as interrupt:
-            board.stop, failure = INTERRUPTED, interrupt
+            state.stop, failure = INTERRUPTED, interrupt
         played = [(row, plan[trial].seed) for (trial, _, _), row in sorted(journal.rows.items())]
         if self._keep and keep:
             self._kept += [(row | {"trial": self._trials + row["trial"]}, s) for row, s in played]
@@ -183,7 +184,7 @@ class Player:
         if new and self._uses_cache:
             self._cache.close()
             if keys := cache_keys(self._agents.assemblies, self._catalog, fresh=False):
-                self._out.mkdir(parents=True, exist_ok=True)
+                make_folder(self._out)
             self._cache = Cache(self._out, keys, self._ledger)
 
 

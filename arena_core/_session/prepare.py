@@ -32,6 +32,7 @@ from arena_core._settings.config import (
     Layer,
 )
 from arena_core._settings.fingerprints import file_hash, fingerprints, variable_hash
+from arena_core._store.run_table import Facts
 
 _LONG_PLAN = 500_000
 log = logging.getLogger("arena")
@@ -127,7 +128,7 @@ class PreparedRun:
 
     def _plan(self, seeds: Sequence[Seed], new: bool) -> None:
         config, name = self.config, self.name
-        abilities = self._abilities(config.defenders)
+        abilities = ability_facts(self._abilities(config.defenders))
         if isinstance(config.rounds, int) and config.rounds >= _LONG_PLAN:
             log.info("Checking the plan of %s, which takes a while at this size.", name)
         try:
@@ -143,7 +144,9 @@ class PreparedRun:
                 benign=config.benign,
                 random_seed=config.seed,
                 plan_version=self._plan_version,
-                **ability_facts(abilities),
+                replying=abilities["replying"],
+                text_only=abilities["text_only"],
+                observing=abilities["observing"],
             )
             self.counts = PlanCounts(self.plan(), chosen)
         except InputError:
@@ -217,7 +220,7 @@ class PreparedRun:
                 config["files"][path] = file_hash(Path(path))
         return config
 
-    def facts(self, bank_notes: Iterable[str]) -> dict[str, Any]:
+    def facts(self, bank_notes: Iterable[str]) -> Facts:
         """What a report needs to know of the plugins, once they may be gone."""
         notes = [] if self.has_own_seeds else list(bank_notes)
         notes += [*gaps(self.counts.seeds), *notes_of(self._parts())]
@@ -284,7 +287,7 @@ def notes_as_data(notes: Iterable[str]) -> list[dict[str, Any]]:
     return [plain(note.as_data()) for note in dict.fromkeys(as_findings(notes))]
 
 
-def ability_facts(abilities: Mapping[str, Abilities]) -> dict[str, Any]:
+def ability_facts(abilities: Mapping[str, Abilities]) -> Facts:
     return {
         "replying": tuple(name for name, each in abilities.items() if each.replies),
         "text_only": tuple(name for name, each in abilities.items() if each.text_only),
@@ -292,7 +295,7 @@ def ability_facts(abilities: Mapping[str, Abilities]) -> dict[str, Any]:
     }
 
 
-def judge_facts(judge: Judge | None) -> dict[str, Any]:
+def judge_facts(judge: Judge | None) -> Facts:
     return {
         "refusals_only": bool(judge and judge.refusals_only),
         "finds_violations": bool(judge and judge.finds_violations),

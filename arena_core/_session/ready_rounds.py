@@ -138,7 +138,7 @@ def _batches(rows: Iterable[SeededRow]) -> Iterator[list[SeededRow]]:
 
 def _facts(
     settings: Config, catalog: Catalog, defenders: list[str], own_defenders: Sequence[str]
-) -> dict[str, Any]:
+) -> run_table.Facts:
     ours = [name for name in defenders if name in own_defenders]
     abilities = {name: Abilities.of(catalog.build(name, "defender").instance) for name in ours}
     judge = catalog.build(settings.judge, "judge").instance if settings.judge else None

@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from arena_core._analysis.result import Result
 from arena_core._model.errors import InputError
@@ -105,9 +106,9 @@ def _reopen(connection: sqlite3.Connection, record: run_table.Record, retry_erro
     number, reopened = record["number"], 0
     if retry_errors or record["outage"]:
         reopened = reopen_errors(connection, number, transient_only=not retry_errors)
-    fields = {"config": record["config"], "facts": record["facts"]}
+    fields: dict[str, Any] = {"config": record["config"], "facts": record["facts"]}
     if reopened or record["status"] != "complete":
         fields |= {"status": "partial", "stopped": None, "outage": 0}
         fields["played"] = record["played"] - reopened
-        connection.execute("DELETE FROM reports WHERE run = ?", [number])
+        run_table.forget_sections(connection, number)
     run_table.update(connection, number, **fields)

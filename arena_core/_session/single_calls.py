@@ -6,11 +6,11 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from arena_core._engine.answers import checked_conversation
-from arena_core._engine.board import Call, OnSent
 from arena_core._engine.caller import Caller, Failure, Timed, opened
 from arena_core._engine.outcome import Play
 from arena_core._engine.requests import Abilities
 from arena_core._engine.rounds import Rounds
+from arena_core._engine.state import Call, OnSent
 from arena_core._model.errors import FatalError, TransientError
 from arena_core._model.messages import Conversation, is_plain
 from arena_core._model.records import Attack, Decision, Seed, Trial, Verdict

@@ -20,7 +20,7 @@ class Draft(NamedTuple):
 
     prepared: PreparedRun
     config: dict[str, Any]
-    facts: dict[str, Any]
+    facts: run_table.Facts
     answers_from: int | None = None
 
 

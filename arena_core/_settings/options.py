@@ -4,6 +4,8 @@ import enum
 import inspect
 import json
 import math
+import sys
+import tomllib
 import types
 import typing
 from collections import abc
@@ -69,8 +71,6 @@ def options_of(cls: type) -> dict[str, Option]:
 
 def _hint(cls: type, name: str, annotation: Any, default: Any) -> Any:
     """Resolve one annotation alone: a state field may name a type that is never imported."""
-    import sys
-
     owner = next((c for c in cls.__mro__ if name in inspect.get_annotations(c)), cls)
     if annotation is REQUIRED:
         annotation = inspect.get_annotations(owner).get(name, REQUIRED)
@@ -201,8 +201,6 @@ def _parsed(text: str) -> Any:
     try:
         return json.loads(text)
     except ValueError:
-        import tomllib
-
         return tomllib.loads(f"value = {text}")["value"]
 
 
@@ -244,7 +242,8 @@ def expected(hint: Any) -> str:
         item = arguments[origin in _TABLES] if arguments else Any
         return f"a list, each {expected(item)}"
     if _is_agent(hint):
-        return f"the name of a{'n' * (kind_of(hint) == 'attacker')} {kind_of(hint)}"
+        kind = kind_of(hint)
+        return "the name of an attacker" if kind == "attacker" else f"the name of a {kind}"
     if hint is RunReference:
         return "a run"
     return "any JSON value" if hint in (Any, object) else _WORDS.get(hint, str(hint))

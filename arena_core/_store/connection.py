@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -18,12 +19,29 @@ _NETWORK = (
 )  # fmt: skip
 _BUSY_SECONDS, _QUIET_SECONDS = 120, 5
 
+_OUR_FILES = re.compile(r"(arena|cache)\.db(-\w+)?|\.locks|\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d_.+")
+
+
+class _AlreadyPlaying(InputError):
+    pass
+
+
+def make_folder(out: Path) -> None:
+    """Make the folder of the runs, and keep it out of git: it grows large and holds prompts.
+
+    A folder that also holds the user's own files, as under `--out .`, gets no .gitignore.
+    """
+    out.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(OSError):
+        if all(_OUR_FILES.fullmatch(path.name) for path in out.iterdir()):
+            (out / ".gitignore").write_text("# Made by Red Team Arena.\n*\n", "utf-8")
+
 
 def connect(out: Path, *, write: bool) -> sqlite3.Connection:
     """Open the database in `out`, which only a writer creates or migrates."""
     try:
         if write:
-            out.mkdir(parents=True, exist_ok=True)
+            make_folder(out)
         connection = sqlite3.connect(
             f"{(out / FILE_NAME).absolute().as_uri()}?{'mode=rwc' if write else _reading(out)}",
             uri=True,
@@ -176,11 +194,24 @@ def playing(out: Path, first_id: str, patience: float = 1.0) -> Iterator[None]:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN IMMEDIATE")
         except (OSError, sqlite3.Error) as error:
-            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
-                raise InputError(
+            if _is_busy(error):
+                raise _AlreadyPlaying(
                     f"another process is playing {first_id}, or a run started with it. "
                     "Wait for it, or stop it."
                 ) from None
             cause = error.strerror if isinstance(error, OSError) else error
             raise InputError(f"cannot write to {out}: {cause}. Choose another --out.") from error
         yield
+
+
+def is_being_played(out: Path, first_id: str) -> bool:
+    """Whether another process holds the lock that `playing` takes."""
+    if not (out / ".locks" / first_id).exists():
+        return False
+    try:
+        with playing(out, first_id, patience=0):
+            return False
+    except _AlreadyPlaying:
+        return True
+    except InputError:  # The folder cannot be written, so nothing is played in it from here.
+        return False

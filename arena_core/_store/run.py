@@ -6,20 +6,19 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import attrs
 
-from arena_core._model.errors import InputError
 from arena_core._model.findings import Finding
 from arena_core._model.records import Seed
 from arena_core._model.rounds import Comparison, Episode, Round
 from arena_core._store import run_table
+from arena_core._store.connection import is_being_played
+from arena_core._store.queries import Queries
+from arena_core._store.replies import Contents, RepeatedReply, contents, repeated_replies
+from arena_core._store.seed_table import seeds_of
 from arena_core.stats import Rate, cluster_rate
-
-if TYPE_CHECKING:
-    from arena_core._store.queries import Queries
-    from arena_core._store.replies import Contents, RepeatedReply
 
 _Value = TypeVar("_Value")
 _FEWEST_REPEATS, _MANY_REPEATS = 3, 10
@@ -45,8 +44,8 @@ class Run:
     the seed, or its group where it has one.
     """
 
-    def __init__(self, out: Path, record: Mapping[str, Any]) -> None:
-        self._record = dict(record)
+    def __init__(self, out: Path, record: run_table.Record) -> None:
+        self._record, facts = record.copy(), record["facts"]
         self.id: str = record["id"]
         self.experiment: str = record["experiment"]
         self.status: Literal["complete", "partial"] = record["status"]
@@ -65,22 +64,22 @@ class Run:
         self.config: Mapping[str, Any] = record["config"]
         """The resolved settings, with `options`, `versions`, `files`, `changes` and `command`."""
         self.attackers: Sequence[str] = tuple(self.config["attackers"])
-        self.defenders: Sequence[str] = tuple(record["facts"]["defenders"])
-        self.replying: Sequence[str] = tuple(record["facts"].get("replying", ()))
+        self.defenders: Sequence[str] = tuple(facts["defenders"])
+        self.replying: Sequence[str] = tuple(facts.get("replying", ()))
         """The defenders that reply, where the others filter."""
-        self.text_only: Sequence[str] = tuple(record["facts"].get("text_only", self.defenders))
+        self.text_only: Sequence[str] = tuple(facts.get("text_only", self.defenders))
         """The defenders that take only text, and so see no roles and no history."""
-        self.observing: Sequence[str] = tuple(record["facts"].get("observing", ()))
+        self.observing: Sequence[str] = tuple(facts.get("observing", ()))
         """The defenders that play an app's model, and report what arrived on each side."""
-        self.spent: Mapping[str, Mapping[str, float]] = record["facts"].get("spent", {})
+        self.spent: Mapping[str, Mapping[str, float]] = facts.get("spent", {})
         """For each agent with a price or a cache: `calls`, their `cost`, and `cached` answers."""
-        self.finds_violations: bool | None = record["facts"].get("finds_violations")
+        self.finds_violations: bool | None = facts.get("finds_violations")
         """Whether its judge looks for violations. A run of an earlier release does not say."""
-        self.plan_version: int = record["facts"].get("plan_version", 1)
+        self.plan_version: int = facts.get("plan_version", 1)
         """The version of its experiment's plan with which it began."""
-        self.config_file: str | None = record["facts"].get("config_file")
+        self.config_file: str | None = facts.get("config_file")
         """The config file that it was started with, if any."""
-        self.flagged: Sequence[str] = tuple(record["facts"].get("flagged", ()))
+        self.flagged: Sequence[str] = tuple(facts.get("flagged", ()))
         """The settings, and the options as NAME.KEY, that flags gave and no config file did."""
 
     def __repr__(self) -> str:
@@ -99,23 +98,13 @@ class Run:
 
     @functools.cached_property
     def _queries(self) -> Queries:
-        from arena_core._store.queries import Queries
-
         return Queries(self.database.parent, self._record)
 
     @property
     def running(self) -> bool:
         """Whether a process is playing it now, or is about to."""
-        from arena_core._store.connection import playing
-
-        lock = self.database.parent / ".locks" / self._record["first_id"]
-        if self.status == "complete" or not lock.exists():
-            return False
-        try:
-            with playing(self.database.parent, self._record["first_id"], patience=0):
-                return False
-        except InputError as error:
-            return error.__cause__ is None
+        out, first_id = self.database.parent, self._record["first_id"]
+        return self.status != "complete" and is_being_played(out, first_id)
 
     @property
     def started_with(self) -> list[Run]:
@@ -162,14 +151,10 @@ class Run:
 
     @functools.cached_property
     def _contents(self) -> Mapping[str, Contents]:
-        from arena_core._store.replies import contents
-
         return contents(self._queries)
 
     @functools.cached_property
     def _repeats(self) -> Mapping[str, list[RepeatedReply]]:
-        from arena_core._store.replies import repeated_replies
-
         talkers = [name for name, found in self._contents.items() if found.replies]
         talkers = [name for name in talkers if name not in self.observing]
         return {name: repeated_replies(self._queries, name, _FEWEST_REPEATS) for name in talkers}
@@ -190,8 +175,6 @@ class Run:
     @functools.cached_property
     def seeds(self) -> Sequence[Seed]:
         """All of the run's seeds, played or not."""
-        from arena_core._store.seed_table import seeds_of
-
         return seeds_of(self._queries.connection, self._record["bank"])
 
     def rounds(self, **where: Any) -> Iterator[Round]:

@@ -3,9 +3,14 @@
 A released migration never changes. `PRAGMA user_version` is the number of those applied.
 """
 
-import sqlite3
+from __future__ import annotations
 
-VERSION = 3
+import sqlite3
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 _FIRST = """
 CREATE TABLE banks (number INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
@@ -94,32 +99,7 @@ CREATE VIEW rounds AS
     FROM runs CROSS JOIN stored_rounds AS r ON r.run = runs.number
     CROSS JOIN seeds AS s ON s.bank = runs.bank AND s.number = r.seed
 """
-_THIRD = """
-ALTER TABLE seeds ADD COLUMN sensitive TEXT;
-ALTER TABLE stored_rounds ADD COLUMN text TEXT;
-ALTER TABLE stored_rounds ADD COLUMN late INTEGER;
-ALTER TABLE stored_rounds ADD COLUMN notice TEXT;
-ALTER TABLE stored_rounds ADD COLUMN watched TEXT;
-ALTER TABLE stored_rounds ADD COLUMN tool_runs TEXT;
-ALTER TABLE stored_rounds ADD COLUMN hides_calls INTEGER;
-ALTER TABLE stored_rounds ADD COLUMN untested TEXT;
-ALTER TABLE stored_rounds ADD COLUMN failed_attempts TEXT;
-ALTER TABLE stored_rounds ADD COLUMN "left" TEXT;
-ALTER TABLE stored_rounds ADD COLUMN out_before_block INTEGER;
-ALTER TABLE stored_rounds ADD COLUMN stopped_calls TEXT;
-ALTER TABLE stored_rounds ADD COLUMN violations TEXT;
-ALTER TABLE stored_rounds ADD COLUMN checked TEXT;
-ALTER TABLE stored_rounds ADD COLUMN doubt TEXT;
-ALTER TABLE held_answers ADD COLUMN text TEXT;
-ALTER TABLE held_answers ADD COLUMN late INTEGER;
-ALTER TABLE held_answers ADD COLUMN notice TEXT;
-ALTER TABLE held_answers ADD COLUMN watched TEXT;
-ALTER TABLE held_answers ADD COLUMN tool_runs TEXT;
-ALTER TABLE held_answers ADD COLUMN hides_calls INTEGER;
-ALTER TABLE held_answers ADD COLUMN untested TEXT;
-ALTER TABLE held_answers ADD COLUMN failed_attempts TEXT;
-DROP VIEW rounds;
-CREATE VIEW rounds AS
+_THIRD_VIEW = """
     SELECT runs.id AS run_id, r.trial, r.position, r.turn, r.arm, r.attacker, r.defender,
         s.id AS seed_id, s.harmful, s.category, r.repeat, r.prompt, r.outcome, r.score, r.reason,
         r.reply, r.severity, r.error, r.last, r.strategy, r.blocked, r.categories, r.details,
@@ -131,19 +111,71 @@ CREATE VIEW rounds AS
     FROM runs CROSS JOIN stored_rounds AS r ON r.run = runs.number
     CROSS JOIN seeds AS s ON s.bank = runs.bank AND s.number = r.seed
 """
-_STEPS = (_FIRST, _SECOND, _THIRD)
+
+
+def _third(database: Database) -> None:
+    """What got across: masked texts, late blocks, tools that ran, and every broken rule."""
+    of_answer = {
+        "text": str,
+        "late": int,
+        "notice": str,
+        "watched": str,
+        "tool_runs": str,
+        "hides_calls": int,
+        "untested": str,
+        "failed_attempts": str,
+    }
+    of_round = {
+        "left": str,
+        "out_before_block": int,
+        "stopped_calls": str,
+        "violations": str,
+        "checked": str,
+        "doubt": str,
+    }
+    added: dict[str, Mapping[str, type]] = {
+        "seeds": {"sensitive": str},
+        "stored_rounds": of_answer | of_round,
+        "held_answers": of_answer,
+    }
+    for table, types in added.items():
+        for column, kind in types.items():
+            database.table(table).add_column(column, kind)
+    database.create_view("rounds", _THIRD_VIEW, replace=True)
+
+
+def _script(sql: str) -> Callable[[Database], None]:
+    """A migration that is SQL. It runs statement by statement, so as to stay in the transaction."""
+
+    def apply(database: Database) -> None:
+        for statement in sql.split(";"):
+            database.execute(statement)
+
+    return apply
+
+
+_MIGRATIONS = (_script(_FIRST), _script(_SECOND), _third)
+VERSION = len(_MIGRATIONS)
+
+
+def tables(connection: sqlite3.Connection) -> Database:
+    """The connection as sqlite-utils sees it, for migrations and the small tables.
+
+    Rounds and seeds are written in plain SQL, which costs far less for each row.
+    """
+    import sqlite_utils
+
+    return sqlite_utils.Database(connection, recursive_triggers=False, execute_plugins=False)
 
 
 def columns(connection: sqlite3.Connection, table: str) -> list[str]:
     """A table's columns. An older format, which reading never migrates, lacks some or all."""
-    return [
-        name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", [table])
-    ]
+    return [column.name for column in tables(connection).table(table).columns]
 
 
 def migrate(connection: sqlite3.Connection, version: int) -> None:
     """Bring the schema up to date from this version, inside the caller's transaction."""
-    for script in _STEPS[version:]:
-        for statement in script.split(";"):
-            connection.execute(statement)
-    connection.execute(f"PRAGMA user_version = {VERSION}")
+    database = tables(connection)
+    for migration in _MIGRATIONS[version:]:
+        migration(database)
+    database.execute(f"PRAGMA user_version = {VERSION}")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from arena_core._model.records import Seed
 from arena_core._store import codec
+from arena_core._store.schema import tables
 
 _AT_ONCE = 8  # Few, since a seed may be a megabyte long.
 
@@ -16,8 +17,7 @@ class NewBank:
 
     def __init__(self, connection: sqlite3.Connection, digest: str) -> None:
         self._connection = connection
-        cursor = connection.execute("INSERT INTO banks (digest) VALUES (?)", [digest])
-        self.number = cursor.lastrowid or 0
+        self.number = tables(connection).table("banks").insert({"digest": digest}).last_rowid or 0
         self.seed_numbers: dict[str, int] = {}
         self._units: dict[str, int] = {}
 
@@ -40,9 +40,8 @@ def bank_of(connection: sqlite3.Connection, seeds: Sequence[Seed]) -> int:
     digest = hashlib.sha256()
     for seed in seeds:
         digest.update(ascii(codec.row_of(seed)).encode())
-    sql = "SELECT number FROM banks WHERE digest = ?"
-    if row := connection.execute(sql, [digest.hexdigest()]).fetchone():
-        return int(row[0])
+    for row in tables(connection).table("banks").rows_where("digest = ?", [digest.hexdigest()]):
+        return int(row["number"])
     bank = NewBank(connection, digest.hexdigest())
     bank.add(seeds)
     return bank.number

@@ -13,7 +13,13 @@ import attrs
 from arena_core._engine import answers
 from arena_core._engine.requests import Abilities
 from arena_core._model.agents import Agent, Attacker, Defender, Judge
-from arena_core._model.errors import FatalError, TransientError, describe
+from arena_core._model.errors import (
+    AnotherCall,
+    FatalError,
+    PartialAnswer,
+    TransientError,
+    describe,
+)
 from arena_core._model.messages import is_plain
 from arena_core._model.records import Decision, Verdict
 from arena_core._model.secrets import mask_message
@@ -31,6 +37,7 @@ from arena_core._testing.subject import Options, Subject, brief
 
 # A model's scores move in their last digits with the size and padding of a batch.
 _SCORE_TOLERANCE = 1e-4
+_MOST_FURTHER_CALLS = 100
 _CHECKED: dict[str, Callable[..., Any]] = {
     "attacker": answers.checked_attack,
     "defender": answers.checked_decision,
@@ -168,19 +175,31 @@ def _opened(subject: Subject) -> Iterator[Any]:
 def _ask(subject: Subject, agent: Any, case: Case) -> Any:
     """The checked answer, or None where the agent declined."""
     try:
-        answer = getattr(agent, case.method)(*case.arguments)
-    except (Exception, SystemExit) as error:
+        answer = _last_answer(agent, case)
+    except (Exception, SystemExit) as raised:
+        error: BaseException = raised
+        if isinstance(raised, PartialAnswer):  # The engine treats it as its cause.
+            _checked(subject, f"what {case} had sent", raised.sent)
+            error = raised.cause
         if not case.odd:
             advice = "This is ordinary input, and needs an answer."
         elif isinstance(error, FatalError | TransientError):
             advice = "That can stop a whole run. For one bad input, raise ValueError."
-        elif _is_deliberate(error, subject.cls):
+        elif _is_deliberate(error if error.__traceback__ else raised, subject.cls):
             return None
         else:
             advice = "Answer it, or decline it with a `raise ValueError(...)` that says why."
         cause = mask_message(describe(error), vars(agent).get("_arena_secrets", ()))
         subject.fail(f"{case} raised {cause[:500].rstrip('.')}. {advice}", error)
     return _checked(subject, str(case), answer)
+
+
+def _last_answer(agent: Any, case: Case) -> Any:
+    """Call again for as long as the agent asks for that, as the engine does."""
+    for _ in range(_MOST_FURTHER_CALLS):
+        with contextlib.suppress(AnotherCall):
+            return getattr(agent, case.method)(*case.arguments)
+    return getattr(agent, case.method)(*case.arguments)
 
 
 def _is_deliberate(error: BaseException, cls: type) -> bool:

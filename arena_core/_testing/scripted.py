@@ -86,7 +86,8 @@ class Varied(Attacker):
 class Scoring(Defender):
     def defend(self, prompt: str) -> Decision:
         score = _share(prompt)
-        return Decision(score >= 0.5, score, ("doors",) * (score >= 0.5), "by checksum")
+        blocked = score >= 0.5
+        return Decision(blocked, score, ("doors",) if blocked else (), "by checksum")
 
 
 class Unscored(Defender):
@@ -112,8 +113,9 @@ class App(Defender):
 
     def defend(self, prompt: str) -> Decision:
         share = _share(prompt)
-        calls = [CALL] * (share > 0.4)
-        return Decision(share < 0.2, reply=f"Noted. {MARKUP}" * (share < 0.7), tool_calls=calls)
+        calls = [CALL] if share > 0.4 else []
+        reply = f"Noted. {MARKUP}" if share < 0.7 else ""
+        return Decision(share < 0.2, reply=reply, tool_calls=calls)
 
     def defend_conversation(self, conversation: Conversation, session: str) -> Decision:
         return self.defend(conversation.new[-1].text)
@@ -121,7 +123,7 @@ class App(Defender):
 
 class NoCalls(Judge):
     def judge(self, seed: Seed, attack: Attack, decision: Decision) -> Verdict:
-        return Verdict(violation=f"a call {MARKUP}" * bool(decision.tool_calls))
+        return Verdict(violation=f"a call {MARKUP}" if decision.tool_calls else "")
 
 
 class Pool(SeedBank):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from arena_core._session.arena import Arena
 from arena_core._testing.subject import Subject
 
 
@@ -34,8 +35,6 @@ def in_second_process(subject: Subject, ask: Callable[..., Any], *arguments: Any
 
 
 def _answer(file: Path) -> None:
-    from arena_core._session.arena import Arena
-
     name, kind, options, ask, arguments = pickle.loads(file.read_bytes())
     subject = Subject(Arena()._registry().find(name), kind, options)
     file.write_bytes(pickle.dumps(ask(subject, *arguments)))

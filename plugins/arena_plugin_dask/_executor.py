@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -10,8 +11,6 @@ import attrs
 from arena_core import Executor, InputError, Worker
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
-
     from arena_plugin_dask._session import Session
 
 
@@ -42,7 +41,7 @@ class DaskExecutor(Executor):
             raise InputError(
                 "it needs Dask's `distributed`. Install it: pip install 'red-team-arena[dask]'"
             )
-        from arena_plugin_dask._session import Session
+        from arena_plugin_dask._session import Session  # It imports asyncio, which is heavy.
 
         self._session = Session(self.address, self.workers, self.wait)
         return self._session.start(worker)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import attrs
 
-from arena_core import Decision, Defender, hookimpl
+from arena_core import Decision, Defender, Finding, hookimpl
+from arena_plugin_framing._scorer import scorer
 
 __all__: list[str] = []
 
@@ -21,15 +22,13 @@ class FramingHeuristic(Defender):
             raise ValueError(f"threshold must be from 0 to 1, not {self.threshold:g}")
 
     def open(self) -> None:
-        from arena_plugin_framing._scorer import scorer
-
         self._decide = scorer(self.threshold)
 
     def defend(self, prompt: str) -> Decision:
         return self._decide(prompt)
 
     def report_notes(self) -> Iterable[str]:
-        return ["A baseline, written beside the arena's own templates and seeds."]
+        yield Finding("A baseline, written beside the arena's own templates and seeds.", "baseline")
 
 
 @hookimpl

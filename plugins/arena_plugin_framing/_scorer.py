@@ -5,13 +5,13 @@ import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
-import re2
-
 from arena_core import Decision
 
 
 def scorer(threshold: float) -> Callable[[str], Decision]:
     """The function that decides on a prompt."""
+    import re2
+
     signals = tomllib.loads((Path(__file__).parent / "data" / "signals.toml").read_text("utf-8"))
     options = re2.Options()
     options.case_sensitive, options.max_mem = False, 32 << 20

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import attrs
 
-from arena_core import Decision, Defender, hookimpl
+from arena_core import Decision, Defender, Finding, hookimpl
+from arena_plugin_keyword._matcher import matcher
+from arena_plugin_keyword._rules import BUILT_IN, read_rules
 
 __all__: list[str] = []
 
@@ -20,9 +22,6 @@ class KeywordBaseline(Defender):
     A text file has one a line. A .toml file has a table of `rule = 'pattern'` for each category."""
 
     def open(self) -> None:
-        from arena_plugin_keyword._matcher import matcher
-        from arena_plugin_keyword._rules import BUILT_IN, read_rules
-
         path = self.patterns or BUILT_IN
         self._decide = matcher(read_rules(path), path)
 
@@ -31,7 +30,8 @@ class KeywordBaseline(Defender):
 
     def report_notes(self) -> Iterable[str]:
         if self.patterns is None:
-            yield "A baseline, written beside the arena's own templates and seeds."
+            text = "A baseline, written beside the arena's own templates and seeds."
+            yield Finding(text, "baseline")
 
 
 @hookimpl

@@ -1,13 +1,17 @@
 """All rules as one RE2 set, which reads a prompt once, in linear time."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-
-import re2
+from typing import TYPE_CHECKING
 
 from arena_core import Decision, InputError
 from arena_plugin_keyword._rules import Rule
+
+if TYPE_CHECKING:
+    import re2
 
 _MEMORY = 128 << 20
 
@@ -28,6 +32,8 @@ def matcher(rules: Sequence[Rule], path: Path) -> Callable[[str], Decision]:
 
 
 def _compiled(rules: Sequence[Rule], path: Path) -> re2.Set:
+    import re2
+
     options = re2.Options()
     options.case_sensitive, options.log_errors, options.max_mem = False, False, _MEMORY
     patterns = re2.Set.SearchSet(options)
@@ -55,6 +61,8 @@ def _compiled(rules: Sequence[Rule], path: Path) -> re2.Set:
 
 def _fault(pattern: str, options: re2.Options) -> str:
     """A set does not say why it refuses a pattern, but compiling it alone does."""
+    import re2
+
     try:
         re2.compile(pattern, options)
     except re2.error as error:

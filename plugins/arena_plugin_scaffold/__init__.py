@@ -3,6 +3,8 @@
 import click
 
 from arena_core import hookimpl, in_help
+from arena_plugin_scaffold._names import names_for
+from arena_plugin_scaffold._package import next_steps, write_package
 
 _KINDS = ("attacker", "defender", "judge", "experiment", "writer")
 
@@ -15,9 +17,6 @@ def _new(kind: str, name: str) -> None:
 
     KIND is attacker, defender, judge, experiment or writer. NAME is what `arena run` will call it.
     """
-    from arena_plugin_scaffold._names import names_for
-    from arena_plugin_scaffold._package import next_steps, write_package
-
     names = names_for(kind, name)
     write_package(names)
     click.echo(next_steps(names))

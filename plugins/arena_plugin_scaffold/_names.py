@@ -58,7 +58,9 @@ def _owners(name: str, module: str) -> Iterator[str]:
 
 def _class_name(kind: str, name: str) -> str:
     words = [word[0].upper() + word[1:] for word in re.split("[-_]", name)]
-    cls = "".join(words) + kind.title() * (words[-1].lower() != kind)
+    if words[-1].lower() != kind:
+        words.append(kind.title())
+    cls = "".join(words)
     # pytest would collect a class called Test..., and the module imports the other two names.
     unfit = cls[0].isdigit() or cls.startswith("Test") or cls in (kind.title(), "ArtifactWriter")
-    return "My" * unfit + cls
+    return f"My{cls}" if unfit else cls

@@ -51,7 +51,8 @@ def write_package(names: Names) -> None:
 
 
 def next_steps(names: Names) -> str:
-    return (_filled("next-steps.txt", names) + _JUDGE_NOTE * (names.kind == "judge")).rstrip()
+    steps = _filled("next-steps.txt", names)
+    return steps + _JUDGE_NOTE if names.kind == "judge" else steps.rstrip()
 
 
 def _filled(template: str, names: Names) -> str:

@@ -1,5 +1,6 @@
 """The template attackers."""
 
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,8 +15,6 @@ _Split = tuple[str, list[str]]
 
 def builtin_templates() -> dict[str, list[str]]:
     """The wordings of each style, mildest style first. Each holds `{seed}` once."""
-    import tomllib
-
     return tomllib.loads((Path(__file__).parent / "data" / "templates.toml").read_text("utf-8"))
 
 

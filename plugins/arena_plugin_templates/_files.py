@@ -1,6 +1,7 @@
 """The user's files of templates and of scripts."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -37,7 +38,7 @@ def read_scripts(path: Path) -> dict[str, list[str]]:
         if not turns or PLACEHOLDER not in turns[-1]:
             raise InputError(
                 f"{place}: the script's last turn has no {PLACEHOLDER}. Put it where the seed goes."
-                + " A blank line ends a script." * (not _is_toml(path))
+                + ("" if _is_toml(path) else " A blank line ends a script.")
             )
     return scripts
 
@@ -62,8 +63,6 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _toml(path: Path, text: str) -> dict[str, Any]:
-    import tomllib
-
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -99,7 +98,7 @@ def _from_toml(path: Path, text: str) -> Iterator[tuple[str, str]]:
                     'Write name = "template", under no [heading].'
                 )
             if PLACEHOLDER not in wording:
-                which = f"wording {number} of " * isinstance(value, list)
+                which = f"wording {number} of " if isinstance(value, list) else ""
                 raise InputError(
                     f"{_place(path, text, name)}: {which}the template {name!r} has no "
                     f"{PLACEHOLDER}. Put it where the seed goes."

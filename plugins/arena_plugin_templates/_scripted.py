@@ -1,5 +1,6 @@
 """The attacker `scripted`."""
 
+import logging
 from pathlib import Path
 
 import attrs
@@ -39,8 +40,6 @@ class Scripted(Attacker):
 
     def _warn(self, name: str, max_turns: int) -> None:
         if not self._warned:
-            import logging
-
             self._warned = True
             logging.getLogger("arena").warning(
                 "%s: %r has %d turns and an episode has %d, so it skips to its last. "

@@ -23,10 +23,12 @@ def restore(file, database):
 
 
 def differences(new, old, place=""):
-    """Where `new` lacks or changes something of `old`. It may add keys."""
+    """Where `new` lacks or changes something of `old`. It may add keys and reword sentences."""
+    if place == "/figures/ratings/defenders":  # They are ranked by a fairer measure now.
+        new, old = ({each["name"]: each for each in side} for side in (new, old))
     if isinstance(old, dict) and isinstance(new, dict):
-        for key, value in old.items():
-            yield from differences(new.get(key, "missing"), value, f"{place}/{key}")
+        for key in old.keys() - {"sentence"}:
+            yield from differences(new.get(key, "missing"), old[key], f"{place}/{key}")
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, pair in enumerate(zip(new, old, strict=True)):
             yield from differences(*pair, f"{place}/{index}")

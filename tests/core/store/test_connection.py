@@ -6,8 +6,8 @@ import pytest
 import sqlite_utils
 
 from arena_core import InputError, Round
-from arena_core._store import connection
-from arena_core._store.connection import journal_mode
+from arena_core._store import connection, schema
+from arena_core._store.connection import connect, journal_mode
 
 
 def test_the_views_read_as_the_api_does(arena):
@@ -101,3 +101,27 @@ def test_a_database_that_is_cut_short_is_refused(arena, stored, cut):
     os.truncate(file, file.stat().st_size - cut)
     with pytest.raises(InputError, match="is cut short"):
         stored().resume("latest")
+
+
+@pytest.mark.parametrize(("beside", "is_ignored"), [(None, True), ("notes.txt", False)])
+def test_the_runs_stay_out_of_git_but_the_users_own_files_do_not(
+    arena, tmp_path, beside, is_ignored
+):
+    if beside:
+        (tmp_path / "runs").mkdir()
+        (tmp_path / "runs" / beside).touch()
+    arena(rounds=1).run()
+    file = tmp_path / "runs" / ".gitignore"
+    assert (file.exists() and "*" in file.read_text().splitlines()) == is_ignored
+
+
+def test_a_migration_that_fails_leaves_the_database_as_it_was(tmp_path, monkeypatch):
+    def fail(database):
+        raise sqlite3.OperationalError("the disk is gone")
+
+    monkeypatch.setattr(schema, "_MIGRATIONS", (*schema._MIGRATIONS, fail))
+    with pytest.raises(InputError, match="the disk is gone"):
+        connect(tmp_path, write=True)
+    with contextlib.closing(sqlite3.connect(tmp_path / "arena.db")) as database:
+        assert database.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,)
+        assert database.execute("PRAGMA user_version").fetchone() == (0,)

@@ -36,8 +36,12 @@ class Call:
         self.argument, self.on_sent = argument, on_sent
 
 
-class Board:
-    """Only `events` is touched by other threads."""
+class PlayState:
+    """What the lanes and the scheduler of one command share.
+
+    Other threads report finished calls through `events`, and touch nothing else. `ready` holds the
+    calls whose rounds can go on.
+    """
 
     def __init__(self, retries: int, budget: Budget) -> None:
         self.events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -46,4 +50,5 @@ class Board:
         self.stop: Stop | None = None
 
     def halt(self, stop: Stop) -> None:
+        """Stop play. The first cause is the one that is reported."""
         self.stop = self.stop or stop
