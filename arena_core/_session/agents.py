@@ -146,7 +146,7 @@ class OpenAgents(contextlib.ExitStack):
         is_defender = isinstance(agent.instance, Defender)
         if self._after_crash and is_defender and not agent.instance.remote:
             return True
-        is_wanted = self._isolate or self._after_crash
+        is_wanted = self._isolate or (self._after_crash and is_defender)
         return is_wanted and any(_runs_users_code(part, catalog) for part in agent.walk())
 
     def _own_process(self, agent: Assembly, catalog: Catalog) -> ChildProcess:

@@ -14,8 +14,20 @@ from pathlib import Path
 
 import big_import
 import check_time
+import crossing
 import early_gate
-from measure import ARENA, HERE, arena_run, measure, median, missed, report
+from measure import (
+    ARENA,
+    HERE,
+    RELEASE,
+    ROOT,
+    arena_run,
+    measure,
+    median,
+    missed,
+    release_arena,
+    report,
+)
 
 from arena_core import Arena
 from arena_plugin_templates import builtin_templates
@@ -44,7 +56,7 @@ def write_job(path):
 
 
 def inspect_python():
-    venv = HERE.parent.parent / ".cache" / "inspect"
+    venv = ROOT / ".cache" / "inspect"
     if not (venv / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
         subprocess.run([venv / "bin/pip", "install", "-q", "inspect-ai", "google-re2"], check=True)
@@ -53,30 +65,35 @@ def inspect_python():
 
 
 def cpu():
+    arenas = {"ours": ARENA, "release": release_arena()}
+    for name in EXPERIMENTS:
+        flags, costs = sized(name, 200_000), {"ours": [], "release": []}
+        for _ in range(7):  # In turns, and the best of each counts, as noise only ever adds.
+            for whose, arena in arenas.items():
+                cost, rounds = arena_run(flags, "--writers", "none", arena=arena)
+                costs[whose].append(1000 * cost.cpu / rounds)
+        ours, release = min(costs["ours"]), min(costs["release"])
+        detail = f"{ours:.4f} ms a round against {release:.4f} ms"
+        report(f"{name}: CPU against {RELEASE}", ours / release, detail, at_most=1)
+
+
+def peers():
+    """The same job as a bare loop and under Inspect. These have no target."""
+    flags = sized("transferability", 200_000)
     with tempfile.TemporaryDirectory() as folder:
         write_job(job := Path(folder, "job.json"))
-        flags = {name: sized(name, 200_000) for name in EXPERIMENTS}
-        costs = {name: [] for name in ("bare", *flags)}
-        for _ in range(7):  # In turns, and the best of each counts, as noise only ever adds.
-            costs["bare"].append(
-                measure(sys.executable, HERE / "bare_loop.py", job, 200_000).cpu / 200
-            )
-            for name in flags:
-                cost, rounds = arena_run(flags[name], "--writers", "none")
-                costs[name].append(1000 * cost.cpu / rounds)
-        ms = {name: min(values) for name, values in costs.items()}
-        report("bare loop: CPU ms a round", ms["bare"])
-        for name in flags:
-            limit = 5 if name == "transferability" else None
-            detail = f"{ms[name]:.4f} ms a round"
-            report(
-                f"{name}: CPU against the bare loop", ms[name] / ms["bare"], detail, at_most=limit
-            )
+        ours, bare = [], []
+        for _ in range(3):
+            cost, rounds = arena_run(flags, "--writers", "none")
+            ours.append(1000 * cost.cpu / rounds)
+            bare.append(measure(sys.executable, HERE / "bare_loop.py", job, 200_000).cpu / 200)
         python = inspect_python()
         small, large = (measure(python, HERE / "inspect_job.py", job, n).cpu for n in (200, 2200))
-        each = (large - small) / 2
-        detail = f"{each:.1f} ms a round, start-up left out"
-        report("Inspect: CPU against the arena", each / ms["transferability"], detail)
+    detail = f"{min(ours):.4f} ms a round against {min(bare):.4f} ms"
+    report("transferability: CPU against the bare loop", min(ours) / min(bare), detail)
+    each = (large - small) / 2
+    detail = f"{each:.1f} ms a round, start-up left out"
+    report("Inspect: CPU against the arena", each / min(ours), detail)
 
 
 def scale():
@@ -163,16 +180,11 @@ def http():
 
 
 def startup():
-    commands = {
-        "floor": (sys.executable, "-c", "import click, attrs, pluggy"),
-        "arena --help": (ARENA, "--help"),
-        "arena plugins": (ARENA, "plugins"),
-    }
-    times = [[measure(*command).wall for command in commands.values()] for _ in range(31)]
-    floor, *others = (median(column) for column in zip(*times, strict=True))
-    for name, wall in zip(list(commands)[1:], others, strict=True):
-        detail = f"{1000 * wall:.0f} ms against {1000 * floor:.0f} ms"
-        report(f"{name}: against importing click, attrs, pluggy", wall / floor, detail, at_most=2.5)
+    arenas = (ARENA, release_arena())
+    times = [[measure(arena, "--help").wall for arena in arenas] for _ in range(31)]
+    ours, release = (median(column) for column in zip(*times, strict=True))
+    detail = f"{1000 * ours:.0f} ms against {1000 * release:.0f} ms"
+    report(f"arena --help: time against {RELEASE}", ours / release, detail, at_most=2)
     report(
         "the default `arena run`: seconds", median([measure(ARENA, "run").wall for _ in range(3)])
     )
@@ -225,12 +237,23 @@ def dashboard():
 
 
 PARTS = {
-    **{part.__name__: part for part in (cpu, scale, conversations, wide, http, startup, seeds)},
-    **{part.__name__: part for part in (dask, dashboard)},
+    "cpu": cpu,
+    "peers": peers,
+    "scale": scale,
+    "conversations": conversations,
+    "wide": wide,
+    "http": http,
+    "startup": startup,
+    "seeds": seeds,
+    "dask": dask,
+    "dashboard": dashboard,
     "gate": early_gate.main,
     "check": check_time.main,
     "import": big_import.main,
+    "masks": crossing.masks,
+    "stand_in": crossing.stand_in,
 }
+"""To add a part, write a function that calls `report` for each figure, and name it here."""
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - PARTS.keys():

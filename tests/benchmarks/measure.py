@@ -1,6 +1,8 @@
 """Timing whole processes, and printing each figure beside its target."""
 
+import contextlib
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -10,6 +12,12 @@ from typing import NamedTuple
 
 HERE = Path(__file__).parent.resolve()
 ARENA = Path(sys.executable).with_name("arena")
+ROOT = HERE.parent.parent
+RELEASE = "966f350"
+_COUNTS = """
+    SELECT sum(arm != 'benign'), sum(outcome = 'error') FROM stored_rounds
+    WHERE run = (SELECT max(number) FROM runs)
+"""
 missed = []
 
 
@@ -38,11 +46,32 @@ def measure(*command, cwd=None):
         return Cost(wall, usage.ru_utime + usage.ru_stime, peak, output.read(1000))
 
 
-def arena_run(flags, *more, cwd=None):
-    """The cost of `arena run`, and the number of rounds that it says it played."""
-    cost = measure(ARENA, "run", *flags.split(), *more, cwd=cwd)
-    rounds = cost.output.partition(" rounds, 0 errors")[0].rpartition("(")[2]
-    return cost, int(rounds.replace(",", ""))
+def arena_run(flags, *more, cwd=None, arena=ARENA):
+    """The cost of `arena run`, and the number of rounds that it played, none of them an error."""
+    with tempfile.TemporaryDirectory() as folder:
+        cost = measure(arena, "run", *flags.split(), *more, cwd=cwd or folder)
+        with contextlib.closing(sqlite3.connect(Path(cwd or folder, "runs/arena.db"))) as database:
+            rounds, errors = database.execute(_COUNTS).fetchone()
+    if errors:
+        raise SystemExit(f"arena run {flags}: {errors:,} rounds ended in an error")
+    return cost, rounds
+
+
+def release_arena():
+    """The `arena` of the commit that we measure against, installed from git's history."""
+    venv = ROOT / ".cache" / f"release-{RELEASE}"
+    if not (venv / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "source.tar.gz")
+            subprocess.run(
+                ["git", "archive", "--prefix=a/", "-o", source, RELEASE], cwd=ROOT, check=True
+            )
+            subprocess.run(
+                [venv / "bin/pip", "install", "-q", f"{source}[dashboard,dask]"], check=True
+            )
+        (venv / "ready").touch()
+    return venv / "bin/arena"
 
 
 def median(values):
@@ -54,6 +83,7 @@ def report(name, value, detail="", *, at_most=None, at_least=None):
     if at_most or at_least:
         holds = value <= at_most if at_most else value >= at_least
         target = f"{'<=' if at_most else '>='} {at_most or at_least} {'ok' if holds else 'MISSED'}"
-        missed.extend([name] * (not holds))
+        if not holds:
+            missed.append(name)
     shown = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
     print(f"{name:<58} {shown:>8}  {target:<15} {detail}", flush=True)
