@@ -42,12 +42,13 @@ def watch(function: Any = None, *, plant: bool = False, name: str = "") -> Any:
     """
     if function is None:
         return functools.partial(watch, plant=plant, name=name)
-    if not (inspect.isroutine(function) or (isinstance(function, functools.partial) and name)):
+    name = name or getattr(function, "__name__", "")
+    if not (name and (inspect.isroutine(function) or isinstance(function, functools.partial))):
         raise TypeError(
             f"watch takes a function, not a {type(function).__name__}. Wrap the function first, "
             "and then make your framework's tool of it. A partial needs a name="
         )
-    name, signature = name or function.__name__, inspect.signature(function)
+    signature = inspect.signature(function)
 
     def record(args: tuple[Any, ...], kwargs: dict[str, Any]) -> str | None:
         """Note the run, and return the document to give in place of the tool's own result."""
