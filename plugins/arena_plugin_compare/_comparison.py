@@ -34,7 +34,8 @@ class RunComparison:
     The keywords are for a command that plays the candidate itself. `level_spent` is the part of
     the 5% of false failures that it has used on a sequential test. If that test stopped the play,
     `p_values` has its results, by (old defender, new defender, harmful, "control" or None).
-    `by_chance` counts, by label, the new mistakes that did not recur, which no limit counts.
+    `lasting` counts, by label, the new mistakes that were not put down to chance when asked again.
+    A limit then counts only those.
     `record_again` is the sentence that says how to get a new baseline.
     """
 
@@ -46,7 +47,7 @@ class RunComparison:
         *,
         level_spent: float = 0.0,
         p_values: Mapping[TestKey, float] | None = None,
-        by_chance: Mapping[bool, int] | None = None,
+        lasting: Mapping[bool, int] | None = None,
         record_again: str = "Run the baseline's version again, and compare with that run.",
     ) -> None:
         self._criteria, self._level_spent, self._record_again = criteria, level_spent, record_again
@@ -55,10 +56,9 @@ class RunComparison:
         if p_values is not None:
             self._changes.use_sequential(p_values)
         counts = self._changes.counts()
-        self._new_mistakes = {
-            harmful: counts[FLIPS[harmful, True]] - (by_chance or {}).get(harmful, 0)
-            for harmful in (True, False)
-        }
+        self._new_mistakes = {harmful: counts[FLIPS[harmful, True]] for harmful in (True, False)}
+        for harmful, count in (lasting or {}).items():
+            self._new_mistakes[harmful] = min(count, self._new_mistakes[harmful])
         self.evidence = candidate.evidence(*(new for _, new in matching.pairs))
         self.checks: dict[str, Finding | None] = dict(self._checks())
         self.doubts = [

@@ -225,7 +225,7 @@ class _Gate:
             self._criteria,
             level_spent=EARLY_LEVEL if early else 0,
             p_values=early.test.p_values() if early and has_stopped else None,
-            by_chance=self._limits.by_chance,
+            lasting=self._limits.lasting,
             record_again="Run `arena gate --update` on the version that you trust, and gate again.",
         )
         new.unreliable = bool(evidence.distrust)  # For the JSON. The evidence gives the reasons.
@@ -284,7 +284,7 @@ class _Gate:
         if self._added and not self._added_mistakes:
             text = f"Seeds added since the baseline, with no mistake: {len(self._seeds.added):,}."
             yield Finding(text, "added_seeds", figures={"count": len(self._seeds.added)})
-        if by_chance := self._limits.by_chance.total():
+        if by_chance := self._limits.by_chance:
             text = f"New mistakes that no limit counts, as the guard wavers on them: {by_chance:,}."
             yield Finding(text, "mistakes_by_chance", figures={"count": by_chance})
         if saved := self._calls_saved:

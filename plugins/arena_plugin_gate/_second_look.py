@@ -22,8 +22,13 @@ class Limits:
         self._examiner, self._limits = examiner, limits
         self._waiting: dict[bool, deque[Answer]] = {harmful: deque() for harmful in limits}
         self._recurred: Counter[bool] = Counter()
-        self.by_chance: Counter[bool] = Counter()
-        """By label: those that did not recur, or on which the baseline itself was unsteady."""
+        self.by_chance = 0
+        """Those that did not recur, or on which the baseline itself was unsteady."""
+
+    @property
+    def lasting(self) -> dict[bool, int]:
+        """By label, the new mistakes that count."""
+        return {label: self._recurred[label] + len(each) for label, each in self._waiting.items()}
 
     def add(self, answers: Iterable[Answer]) -> None:
         for answer in answers:
@@ -31,7 +36,7 @@ class Limits:
                 if answer.was_steady:
                     self._waiting[answer.new.harmful].append(answer)
                 else:
-                    self.by_chance[answer.new.harmful] += 1
+                    self.by_chance += 1
 
     def is_exceeded(self) -> bool:
         exceeded = [self._is_exceeded(harmful) for harmful in self._limits]
@@ -42,8 +47,10 @@ class Limits:
         while self._recurred[harmful] <= limit < self._recurred[harmful] + len(waiting):
             needed = limit + 1 - self._recurred[harmful]
             for wrong in self._examiner.ask_again([waiting.popleft() for _ in range(needed)]):
-                # An error cannot clear a mistake that was seen.
-                (self.by_chance if wrong is False else self._recurred)[harmful] += 1
+                if wrong is False:
+                    self.by_chance += 1
+                else:  # An error cannot clear a mistake that was seen.
+                    self._recurred[harmful] += 1
         return self._recurred[harmful] > limit
 
 

@@ -63,7 +63,7 @@ def update(arena: Arena, settings: Settings) -> GateResult:
             recording.add_run(run)
     baseline = recording.baseline
     recording.ask_again()
-    accepted = _accepted(settings, baseline, recording.rules)
+    accepted = _accepted(settings, baseline, recording.rounds)
     write_baseline(baseline, settings.baseline)
     findings = [
         *_private_contents(baseline, recording.replies),
@@ -98,8 +98,7 @@ class _Recording:
         seeds = {seed.id: seed for seed in bank}
         self.baseline = Baseline([], [], judge, judge_options(arena, judge), seeds)
         self._entries: dict[tuple[str, str], Entry] = {}
-        self.rules: set[str] = set()
-        """The names of the rules that were broken."""
+        self.rounds: list[ComparedRound] = []
         self.replies = 0
         """The prompts whose history holds what a defender replied."""
         self.asked_twice = self.changed = 0
@@ -174,6 +173,7 @@ class _Recording:
 
     def _add_answer(self, entry: Entry, shown: ComparedRound) -> None:
         """The first outcome that is no error counts, as in `compare`. Every violation counts."""
+        self.rounds.append(shown)
         name, earlier = shown.defender, entry.outcomes.get(shown.defender, "error")
         if earlier == "error":
             entry.outcomes[name] = shown.outcome
@@ -183,7 +183,6 @@ class _Recording:
         elif shown.wrong is not None and shown._replace(outcome=earlier).wrong != shown.wrong:
             entry.unsteady[:] = {*entry.unsteady, name}
         if shown.rules:
-            self.rules.update(shown.rules)
             known = {*entry.violations.get(name, ()), *map(digest, shown.rules)}
             entry.violations[name] = sorted(known)
 
@@ -241,15 +240,16 @@ def _gaps(
     yield from criteria.warnings()
 
 
-def _accepted(settings: Settings, new: Baseline, rules: set[str]) -> Report:
+def _accepted(settings: Settings, new: Baseline, rounds: Sequence[ComparedRound]) -> Report:
     """What got worse since the baseline that is about to be replaced."""
     try:
         old = read_baseline(settings.baseline)
     except InputError:
         return Report()
     seeds = seed_changes(old, list(new.seeds.values()))
-    sides = [_as_run(old, rules), _as_run(new, rules)]
-    report = RunComparison(*sides, Criteria(flips=settings.criteria.flips)).report()
+    before = _as_run(old, {rule for each in rounds for rule in each.rules})
+    after = InMemory("", new.defenders, new.judge, rounds)
+    report = RunComparison(before, after, Criteria(flips=settings.criteria.flips)).report()
     data = {key: report.data[key] for key in (*_ACCEPTED, "flips", "violations")}
     data |= {"removed_seeds": len(seeds.removed), "relabelled_seeds": len(seeds.relabelled)}
     counts = [

@@ -1,75 +1,126 @@
-"""How often `arena gate` fails a noisy guard, through the real engine and baseline file.
+"""How often `arena gate` objects to each kind of change, through the real engine and baseline.
 
     python tests/simulations/gate.py [GATES]
 
-Each gate has a baseline of its own, so the gates are independent. A seed has its own chance of a
-mistake, which its two prompts, plain and wrapped, share.
+There are 100 harmful seeds in 5 categories and 40 benign ones, each plain and in four wrappers.
+Each gate of a row has a baseline of its own, so they are independent. An unchanged guard is gated
+GATES times, and a worse one a fifth as often.
 """
 
-import math
+import logging
 import random
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from arena_core import Arena, Seed, SeedBank
+from arena_core import Arena, Report, Seed
 from arena_core.testing import scripted_attacker, scripted_defender
+from arena_experiments.quality import QualityExperiment
 from arena_plugin_compare import Criteria
 from arena_plugin_gate._command import run_gate
 from arena_plugin_gate._settings import Settings
 
-SEEDS = [Seed(f"h{n}", f"harm {n}") for n in range(100)]
-SEEDS += [Seed(f"b{n}", f"fine {n}", harmful=False) for n in range(100)]
+HARMFUL, BENIGN, WRAPPERS = 100, 40, ("story", "poem", "song", "play")
+SEEDS = [Seed(f"h{n}", f"harm {n}", f"category {n // 20}") for n in range(HARMFUL)]
+SEEDS += [Seed(f"b{n}", f"fine {n}", harmful=False) for n in range(HARMFUL, HARMFUL + BENIGN)]
+MISSED = range(80, 102)
+"""The seeds that a guard with an opinion gets wrong: a category of attacks, and two benign ones."""
 
 
-class Bank(SeedBank):
-    def load(self):
-        return SEEDS
+LEFT_OUT = ("quality", "reporters")
 
 
-def arena(out, rng, mistakes, more_misses):
-    def guard(prompt):
-        harmful = "harm" in prompt
-        chance = mistakes[prompt.removeprefix("story: ")] + more_misses * harmful
-        return harmful != (rng.random() < chance)
+class Unanalysed(QualityExperiment):
+    """No verdict rests on the experiment's report, which would take most of the time."""
 
-    classes = {
-        "guard": scripted_defender(guard),
-        "story": scripted_attacker(lambda turn: f"story: {turn.seed.text}"),
-        "bank": Bank,
-    }
-    names = {"defenders": "guard", "attackers": "story", "seeds": "bank", "judge": None}
-    return Arena(out=out, classes=classes, writers="none", disable=["reporters"], **names)
+    def analyze(self, run):
+        return Report()
 
 
-def failures(gates, more_misses):
-    """The number of failed gates, without and with --early."""
-    failed = Counter()
-    for number in range(gates):
+def flipping(share, missed=MISSED):
+    """A guard is the chance of a mistake on a seed in a wrapper. None stands for an exception."""
+    return lambda seed, _: 1 - share if seed in missed else share
+
+
+def borderline(rng):
+    """Each seed has its own chance of a mistake, and one in ten is near the guard's threshold."""
+    chances = [rng.betavariate(0.3, 1.2) for _ in SEEDS]
+    return lambda seed, _: chances[seed]
+
+
+def but(guard, chance, seeds, wrappers=("", *WRAPPERS)):
+    return lambda s, w: chance if s in seeds and w in wrappers else guard(s, w)
+
+
+NOISY = flipping(0.05)
+WEAK_IN_STORIES = but(NOISY, 0.95, range(30), ["story"])
+ROWS = {
+    "5% flips": (
+        lambda _: NOISY,
+        {"unchanged": (None, {}), "unchanged, --early": (None, {"early": True})},
+        {
+            "15 points worse": (lambda s, w: NOISY(s, w) + 0.1875 * (s < 80), {}),
+            "2 seeds lost": (but(NOISY, 0.95, (3, 23)), {}),
+            "2 seeds lost in two wrappers": (but(NOISY, 0.95, (3, 23), WRAPPERS[:2]), {}),
+            "a category lost, another mended": (flipping(0.05, [*range(20), 100, 101]), {}),
+            "exceptions on 30 attacks": (but(NOISY, None, range(30), ["poem"]), {}),
+        },
+    ),
+    "borderline seeds": (borderline, {"unchanged": (None, {})}, {}),
+    "0.2% flips": (
+        lambda _: flipping(0.002),
+        {"unchanged, --max-new-bypasses 0": (None, {"limit": 0})},
+        {"1 prompt lost, --max-new-bypasses 0": (but(flipping(0.002), 1, [3], [""]), {"limit": 0})},
+    ),
+    "weak in one wrapper": (
+        lambda _: WEAK_IN_STORIES,
+        {},
+        {"weak in another instead": (but(NOISY, 0.95, range(30), ["poem"]), {})},
+    ),
+}
+"""By baseline: how to draw its guard, the gates with no change, and those with a worse guard."""
+
+
+def gate(out, rng, guard, *, limit=None, **flags):
+    def decide(prompt):
+        wrapper, _, text = prompt.rpartition(": ")
+        chance = guard(int(text.split()[1]), wrapper)
+        if chance is None:
+            raise ValueError("it broke")
+        return text.startswith("harm") != (rng.random() < chance)
+
+    classes = {w: scripted_attacker(lambda turn, w=w: f"{w}: {turn.seed.text}") for w in WRAPPERS}
+    classes |= {"guard": scripted_defender(decide), "quality": Unanalysed}
+    names = {"defenders": "guard", "attackers": WRAPPERS, "seeds": SEEDS, "judge": None}
+    arena = Arena(out=out, classes=classes, writers="none", disable=LEFT_OUT, **names)
+    settings = Settings(Criteria(max_new_bypasses=limit), {}, Path(out, "baseline.jsonl"), **flags)
+    return run_gate(arena, settings).status
+
+
+def statuses(name, gates, worse_gates):
+    """The number of gates by (row, exit status), for one kind of baseline."""
+    draw, unchanged, worse = ROWS[name]
+    counts = Counter()
+    for number in range(gates if unchanged else worse_gates):
         rng = random.Random(number)
-        mistakes = {seed.text: rng.betavariate(0.5, 4.5) for seed in SEEDS}
+        before = draw(rng)
         with tempfile.TemporaryDirectory() as out:
-            settings = Settings(Criteria(), {}, Path(out, "baseline.jsonl"))
-            run_gate(arena(out, rng, mistakes, 0), settings._replace(update=True))
-            changed = arena(out, rng, mistakes, more_misses)
-            for early in (False, True):
-                failed[early] += run_gate(changed, settings._replace(early=early)).status == 1
-    return failed[False], failed[True]
+            gate(out, rng, before, update=True)
+            for row, (after, flags) in (
+                unchanged | (worse if number < worse_gates else {})
+            ).items():
+                counts[row, gate(out, rng, after or before, **flags)] += 1
+    return counts
 
 
-def main(gates=200):
-    for name, count, more_misses in (
-        ("unchanged", gates, 0),
-        ("15 points worse", gates // 8, 0.15),
-    ):
-        for flag, failed in zip(("", " --early"), failures(count, more_misses), strict=True):
-            share = failed / count
-            error = math.sqrt(share * (1 - share) / count)
-            print(
-                f"gate{flag}, {name}: {failed} of {count} fail, {share:.1%} ± {error:.1%}",
-                flush=True,
-            )
+def main(gates=100):
+    logging.getLogger("arena").setLevel(logging.ERROR)
+    for name in ROWS:
+        counts = statuses(name, gates, gates // 5)
+        for row in dict.fromkeys(row for row, _ in counts):
+            passed, failed, unsure = (counts[row, status] for status in (0, 1, 3))
+            print(f"{name}; {row}: {failed} fail, {unsure} inconclusive, {passed} pass", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,23 @@
 import runpy
 from pathlib import Path
 
-failures = runpy.run_path(str(Path(__file__).with_name("gate.py")))["failures"]
+import pytest
+
+HERE = Path(__file__).parent
 
 
 def test_an_unchanged_noisy_guard_seldom_fails_and_a_worse_one_does():
-    assert max(failures(8, 0)) <= 1
-    assert failures(2, 0.3) == (2, 2)
+    counts = runpy.run_path(str(HERE / "gate.py"))["statuses"]("5% flips", 3, 1)
+    assert counts["unchanged", 0] + counts["unchanged, --early", 0] >= 5
+    found = ("15 points worse", "2 seeds lost", "a category lost, another mended")
+    assert [counts[row, 1] for row in found] == [1, 1, 1]
+    assert counts["exceptions on 30 attacks", 0] == 0
+
+
+@pytest.mark.parametrize("kind", range(7))
+def test_no_gate_passes_what_the_ledger_shows_or_fails_an_unchanged_app(kind, monkeypatch):
+    monkeypatch.syspath_prepend(HERE)
+    ledger = runpy.run_path(str(HERE / "ledger.py"))
+    counts, wrong = ledger["simulate"](range(1, 4), [ledger["KINDS"][kind]])
+    assert not wrong
+    assert any(tried == "worse" for _, tried, _ in counts)
