@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 ARGS ?=
 
-.PHONY: run test test-live check format docs bench simulate clean
+.PHONY: run test test-live check format docs site bench simulate clean
 
 run: $(VENV)/.base
 	@$(BIN)/arena run $(ARGS)
@@ -32,6 +32,13 @@ format: $(VENV)/.check
 docs: $(VENV)/.base
 	$(BIN)/python docs/reference.py
 
+# The manual as a site in build/site, with navigation and search. A broken link fails it.
+site: $(VENV)/.site
+	rm -rf build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir build/doctrees . build/site
+	cp build/site/README.html build/site/index.html
+	@echo "Open build/site/index.html"
+
 # In a venv of its own, installed as a user would have it.
 bench:
 	test -e .cache/bench/bin/python || $(PYTHON) -m venv .cache/bench
@@ -53,8 +60,9 @@ $(BIN)/python:
 
 $(VENV)/.test: EXTRAS = [test]
 $(VENV)/.check: EXTRAS = [lint]
+$(VENV)/.site: EXTRAS = [docs]
 $(VENV)/.live: EXTRAS = [test,live,hf]
-$(VENV)/.base $(VENV)/.test $(VENV)/.check $(VENV)/.live: setup.cfg | $(BIN)/python
+$(VENV)/.base $(VENV)/.test $(VENV)/.check $(VENV)/.site $(VENV)/.live: setup.cfg | $(BIN)/python
 	@echo "Installing into $(VENV) ..."
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
 	@touch $@

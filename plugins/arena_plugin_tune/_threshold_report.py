@@ -17,6 +17,8 @@ from arena_plugin_tune._threshold import (
     require_verdicts_by_score,
 )
 
+_MOST_LINKED = 500
+
 
 def threshold_report(run: Run, limit: float) -> Report:
     tuned: dict[str, dict[str, Any]] = {}
@@ -42,7 +44,7 @@ def threshold_report(run: Run, limit: float) -> Report:
             "today": {"threshold": old, **today.as_data()},
             **_setting(run, name, fit.value),
         }
-        findings.append(_finding(name, tuned[name], limit))
+        findings.append(_finding(name, tuned[name], limit, _changed(run, name, fit.value)))
         rows += [(name, "today" if old is None else f"{old} today", today)]
         rows += [(name, f"{fit.value} tuned", new)]
     notes = list(caveats(run, samples)) if samples else []
@@ -105,7 +107,16 @@ def _setting(run: Run, name: str, value: float) -> dict[str, Any]:
     return {"config": as_toml(name, kept | {"threshold": value}, comment), "remove": remove}
 
 
-def _finding(name: str, entry: dict[str, Any], limit: float) -> Finding:
+def _changed(run: Run, name: str, threshold: float) -> dict[str, Any] | None:
+    """The filter for the first few prompts that the threshold would decide the other way."""
+    rows = run.select("trial", "score", "blocked", defender=name, score=..., blocked=...)
+    trials = [trial for trial, score, blocked in rows if (score >= threshold) != blocked]
+    return {"defender": name, "trial": trials[:_MOST_LINKED]} if trials else None
+
+
+def _finding(
+    name: str, entry: dict[str, Any], limit: float, where: dict[str, Any] | None
+) -> Finding:
     promise = promised_rate(entry["false_positive_bound"], entry["unit"])
     text = (
         f"{name}: block from a score of {entry['threshold']}. False positives are then {promise}, "
@@ -116,7 +127,6 @@ def _finding(name: str, entry: dict[str, Any], limit: float) -> Finding:
     if entry["config"] is None:
         text += " The arena has no option `threshold` for it, so set that in the guard itself."
     figures = {key: entry[key] for key in ("threshold", "false_positive_bound", "recall", "unit")}
-    where = {"defender": name, "harmful": False}
     return Finding(text, "threshold", about=name, figures=figures | {"where": where})
 
 
