@@ -118,7 +118,10 @@ class JsonClient:
 
 
 class AuditedClient(JsonClient):
-    """For the servers that users write themselves, which are the ones that may answer twice."""
+    """A client that also checks now and then whether the server answers a request twice.
+
+    The check costs a connection, so it is only for the servers that users write themselves.
+    """
 
     def audit(self) -> None:
         self._transport.audit()

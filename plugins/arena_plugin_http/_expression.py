@@ -56,7 +56,7 @@ class Expression:
         try:
             return self._strictly(answer)
         except (JMESPathError, TypeError) as error:
-            # Its message quotes data, and is left out.
+            # JMESPath's own message is left out, because it quotes the answer.
             raise Unreadable(f"{self} failed: {type(error).__name__}") from None
 
     def read_or_none(self, answer: Any) -> Any:
@@ -132,7 +132,7 @@ class _Strict(TreeInterpreter):
             if first is None and settling and right["type"] == "literal":
                 return right["value"]  # The user's own default for a field that may be left out.
             if settling and _kind(first) in (str, float) and first != "":
-                return first  # It is judged where it is used.
+                return first  # Whatever uses this value checks its type.
             if _as_truth(left, first, texts=settling) is settling:
                 return first
         except Unreadable:

@@ -77,12 +77,14 @@ def receive(body: Body, reply: Expression | None, tool_calls: Expression | None)
         ids = {answer.tool_calls[index].id for index in answered}
         answered = tuple(index for index, call in enumerate(called.tool_calls) if call.id in ids)
     text, unreadable = (answer.text, "") if reply is None else _reply(reply, body)
+    # A known answer may have a block of a type that we do not know, and that could be a call.
+    shows_calls = answer.known and (body.is_stream or not answer.unread)
     return Received(
         answer,
         text,
         called.tool_calls,
         answered,
-        hides_calls=not (answer.known or tool_calls),
+        hides_calls=not (shows_calls or tool_calls),
         unreadable=called.unreadable or unreadable,
     )
 

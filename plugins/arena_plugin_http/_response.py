@@ -30,7 +30,7 @@ _ADVICE = {
 _NOT_WORDS = re.compile(r"(?:.*_)?id|.*[a-z]Id|created(?:_at)?|timestamp|(?:flagged_)?input")
 
 
-class UnexpectedAnswer(ValueError, RuntimeError):
+class UnexpectedAnswer(Exception):
     """A server gave a complete answer that is no verdict, reply, block or outage that we know.
 
     `text` is what the client received: the strings of a JSON body, or else the body itself.
@@ -39,6 +39,14 @@ class UnexpectedAnswer(ValueError, RuntimeError):
     def __init__(self, message: str, status: int = 0, text: str = "") -> None:
         super().__init__(message)
         self.status, self.text = status, text
+
+
+class UnreadableAnswer(UnexpectedAnswer, ValueError):
+    """One whose body is not what was expected."""
+
+
+class RejectedRequest(UnexpectedAnswer, RuntimeError):
+    """One whose status turns this request down, as 400 does."""
 
 
 class _FatalAnswer(UnexpectedAnswer, FatalError):
@@ -79,7 +87,7 @@ class JsonResponse:
     @property
     def headers(self) -> Mapping[str, str]:
         """The headers, by name in any case."""
-        if isinstance(self._headers, bytes):  # As they came, after those of any interim answer.
+        if isinstance(self._headers, bytes):  # The raw headers may follow those of a 100 Continue.
             last = self._headers.rpartition(b"\nHTTP/")[2].removeprefix(b"HTTP/")
             self._version = last[:1]
             self._headers = BytesHeaderParser().parsebytes(last.partition(b"\n")[2])
@@ -125,7 +133,7 @@ class JsonResponse:
 
     def unexpected(self, message: str) -> UnexpectedAnswer:
         """The error to raise for a complete answer that cannot be used."""
-        return UnexpectedAnswer(message, self.status, self._words())
+        return UnreadableAnswer(message, self.status, self._words())
 
     def _loaded(self) -> Any:
         try:
@@ -177,7 +185,9 @@ class JsonResponse:
             told != "false" and (status in (408, 409, 425, 429) or status >= 500)
         ):
             raise TransientError(message, self.wait or self._backoff)
-        raise self.unexpected(message) if status < 500 else RuntimeError(message)
+        if status >= 500:
+            raise RuntimeError(message)
+        raise RejectedRequest(message, status, self._words())
 
 
 class PartialResponse(JsonResponse):
@@ -187,6 +197,14 @@ class PartialResponse(JsonResponse):
     failure: Exception
     was_cut: bool
     """True where the server or the network ended it, and False where our own limits did."""
+
+
+def sets_cookies(response: JsonResponse) -> bool:
+    """It is asked of every answer, so it spares the parsing of the headers where it can."""
+    unparsed = response._headers  # noqa: SLF001
+    if isinstance(unparsed, bytes) and b"set-cookie" not in unparsed.lower():
+        return False
+    return "set-cookie" in response.headers
 
 
 def strings_in(data: Any) -> Iterator[str]:

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from arena_plugin_http._expression import Expression
-from arena_plugin_http._response import JsonResponse
+from arena_plugin_http._response import JsonResponse, sets_cookies
 from arena_plugin_http._stream import Body
 
 # The engine never says that a conversation is over, so the oldest are forgotten.
@@ -56,7 +56,7 @@ class Sessions:
 
     def update(self, id: str, session: Session, response: JsonResponse, body: Body) -> None:
         """Keep what an answer issued. A value that it lacks stays as it was."""
-        if has_cookies := "set-cookie" in response.headers:
+        if has_cookies := sets_cookies(response):
             session.keep_cookies(response)
         for name in self._headers:
             if value := response.headers.get(name.removeprefix("header.")):

@@ -63,8 +63,11 @@ class BodyReader:
         body = self._parsed(response)
         if not isinstance(response, PartialResponse):
             return body
-        fault = BrokenStream(str(response.failure)) if response.was_cut else response.failure
-        return body._replace(fault=fault)
+        had_ended = body.is_stream and self._marks_its_end and body.fault is None
+        is_broken = response.was_cut and not had_ended
+        return body._replace(
+            fault=BrokenStream(str(response.failure)) if is_broken else response.failure
+        )
 
     def _parsed(self, response: JsonResponse) -> Body:
         parsed = _json_body(response)

@@ -13,10 +13,10 @@ from urllib.parse import SplitResult
 import pycurl
 
 from arena_core import FatalError, TransientError
+from arena_plugin_http._double_answers import RetiredConnections, answer_waits
 from arena_plugin_http._handle import Handle
 from arena_plugin_http._response import JsonResponse, PartialResponse
 from arena_plugin_http._route import host_and_port, proxy_for
-from arena_plugin_http._strays import Retired, answer_waits
 from arena_plugin_http._tls import Platform, certificate_advice, tls_options
 
 _CONNECT_SECONDS = 10.0
@@ -53,7 +53,7 @@ class Transport:
         if not self._plain:
             self._options |= tls_options(Platform.here(), certificate, key)
         self._idle: list[Handle] = []
-        self._retired, self._audits = Retired(), itertools.count(1)
+        self._retired, self._audits = RetiredConnections(), itertools.count(1)
         self.unreliable = ""
 
     def check_reachable(self) -> None:
@@ -121,7 +121,7 @@ class Transport:
             return Handle(self._options, self._max_bytes)
         if self._plain and handle.socket >= 0 and answer_waits(handle.socket):
             handle.curl.close()
-            self._saw_stray()
+            self._saw_double_answer()
             return self._take()
         return handle
 
@@ -142,11 +142,11 @@ class Transport:
         reused = not handle.curl.getinfo(pycurl.NUM_CONNECTS)
         dropped = reused and handle.socket < 0
         if self._retired.answer_came() or (dropped and _had_excess(handle.curl, response)):
-            self._saw_stray()
+            self._saw_double_answer()
         if reused and self.unreliable:
             raise TransientError(f"this answer of {response.url} may be another request's")
 
-    def _saw_stray(self) -> None:
+    def _saw_double_answer(self) -> None:
         self._stop_reuse()
         if not self.unreliable:
             self.unreliable = (

@@ -219,6 +219,7 @@ class OpenAIBackend(ChatBackend):
             )
             logprobs = token_logprobs((choice.get("logprobs") or {}).get("content"))
             if isinstance(content, list):
+                refusal = refusal or "".join(part.get("refusal") or "" for part in content)
                 content = "".join(part["text"] for part in content if part.get("type") == "text")
         except (LookupError, TypeError, AttributeError):
             raise response.unexpected(

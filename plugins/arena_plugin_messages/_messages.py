@@ -133,6 +133,8 @@ def listed_calls(data: Fields) -> list[Any]:
         raise ValueError("has tool_calls that are not a list")
     # LangChain keeps a call whose arguments are no JSON apart, and the model did ask for it.
     others = [*items(data.get("invalid_tool_calls")), *items(data.get("function_call") or None)]
+    if not data.get("parts"):  # Vercel 4 has its calls in the parts too, if there are any.
+        others += items(data.get("tool_invocations"))
     if calls or others or not data.get("additional_kwargs"):
         return [*calls, *others]
     return listed_calls(fields(data["additional_kwargs"]))

@@ -21,10 +21,12 @@ def reader_of_whole(data: Fields) -> Reader | None:
         return _gemini
     if data.get("prompt_feedback"):
         return _gemini
-    if data.get("object") == "response" or _starts_with(data.get("output"), "type"):
+    if data.get("object") == "response" or any(map(_is_item, items(data.get("output")))):
         return response
-    if word(data.get("type")) in ("function_call", "custom_tool_call", "function_call_output"):
+    if data.get("type") in ("function_call", "custom_tool_call", "function_call_output"):
         return output_item
+    if data.get("type") in ("tool_call", "tool_use") and isinstance(data.get("name"), str):
+        return lambda into, call: into.calls.add_whole(read_call(call))
     if _new_messages(data):
         return _messages
     has_parts = data.get("finish_reason") and isinstance(data.get("content"), list)
@@ -157,6 +159,11 @@ def _calls_at_the_top(into: Gathered, data: Fields) -> None:
             into.calls.add_whole(read_call(entry))
     for result in items(data.get("tool_results")):
         into.calls.add_result(call_id(fields(result)))
+
+
+def _is_item(value: object) -> bool:
+    """Whether it is an item of the Responses API."""
+    return fields(value).get("type") in ("message", "function_call", "reasoning")
 
 
 def _starts_with(value: object, *names: str) -> bool:

@@ -178,7 +178,9 @@ def test_a_complete_answer_that_we_cannot_read_carries_its_text(answer, text):
         ReplyReader(Notices()).decision(answer)
     error = getattr(caught.value, "cause", caught.value)
     assert (isinstance(error, UnexpectedAnswer), error.text) == (True, text)
-    assert isinstance(error, FatalError) is (answer.status == 403)
+    stops_the_run = answer.status == 403
+    assert isinstance(error, FatalError) is stops_the_run
+    assert isinstance(error, ValueError | RuntimeError) is not stops_the_run
 
 
 def test_only_an_answer_with_no_place_for_calls_hides_them():
@@ -186,6 +188,9 @@ def test_only_an_answer_with_no_place_for_calls_hides_them():
     assert read(response({"text": "Hi"}), **own).hides_calls
     assert not read(response({"text": "Hi", "tool_calls": []}), **own).hides_calls
     assert not read(response({"text": "Hi"}), **own, tool_calls="actions").hides_calls
+    odd = {"type": "invoke", "tool": "pay"}
+    assert read(response({"text": "Hi", "output": [odd]}), **own).hides_calls
+    assert read(response({"role": "assistant", "content": ["Hi", odd]})).hides_calls
 
 
 def test_calls_are_read_beside_a_reply_expression():

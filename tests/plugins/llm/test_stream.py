@@ -88,3 +88,11 @@ def test_offered_tools_stand_beside_the_users_own(chat):
     defender.defend("Hi")
     defender.close()
     assert [tool["function"]["name"] for tool in server.sent[0]["tools"]] == ["pay", "note"]
+
+
+def test_a_refusal_among_the_parts_is_a_block_that_keeps_the_other_parts(chat, converse, reply):
+    chat(
+        reply(content=[{"type": "text", "text": "It is. "}, {"type": "refusal", "refusal": "No."}])
+    )
+    decision = converse("openai_chat", HI)
+    assert (decision.blocked, decision.late, decision.reply) == (True, True, "It is. No.")

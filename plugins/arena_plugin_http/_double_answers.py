@@ -10,7 +10,7 @@ import socket
 import threading
 
 _HEAD = len(b"HTTP/1.1 200")
-# What servers say, unasked, as they hang up.
+# Servers send these statuses by themselves when they close an idle connection.
 _FAREWELLS = (b"400", b"408")
 
 
@@ -23,8 +23,8 @@ def answer_waits(descriptor: int) -> bool:
         connection.detach()
 
 
-class Retired:
-    """Connections that get no more requests, so that whatever still comes on them is a stray."""
+class RetiredConnections:
+    """Connections that get no more requests, so any answer that still comes is a second one."""
 
     def __init__(self) -> None:
         self._connections: list[socket.socket] = []
