@@ -101,12 +101,18 @@ def verdict_of(found: Sequence[Duel]) -> Finding | None:
         text = f"No guard is shown to be better than another. {trade_offs[0].sentence}"
     else:
         text = f"This run cannot tell which of the {len(names)} guards is better."
-    return Finding(text, "better", figures={"better": best if beats_all else None})
+    tested = [gap for duel in found for gap in duel.gaps.values()]
+    figures = {
+        "better": best if beats_all else None,
+        "clear_gaps": sum(gap.significant for gap in tested),
+        "gaps_only_here": sum(gap.only_here for gap in tested),
+    }
+    return Finding(text, "better", figures=figures)
 
 
 def _doubtful(parts: Parts) -> dict[str, str]:
     """The defenders whose rates cannot carry a verdict, each with the reason."""
-    causes = {}
+    causes: dict[str, str] = {}
     for measure in _main(parts):
         for run, where in parts[measure]:
             causes |= {name: f"the rates of {name} cannot be trusted" for name in run.unreliable}

@@ -84,6 +84,8 @@ def _has_changed(name: str, before: Run, now: Run) -> bool:
         return True
     if any(old_options.get(key, value) != value for key, value in options.items()):
         return True
+    if before.config["judge"] != now.config["judge"]:  # Its outcomes would differ all the same.
+        return False
     old, new = _answers(name, before), _answers(name, now)
     flips = Counter((old[text][2], new[text][2]) for text in old.keys() & new.keys())
     # Mistakes that were mended, against new ones: a guard that is only noisy has as many of each.

@@ -19,7 +19,7 @@ def kept_back_parts(check: Check) -> dict[str, Part]:
     """The plain measures of which some seeds were kept back and have been played."""
     if not (run := check.kept_back):
         return {}
-    wheres = {arm: {"harmful": arm == PLAIN, "arm": arm} for arm in _KEYS}
+    wheres: Measures = {arm: {"harmful": arm == PLAIN, "arm": arm} for arm in _KEYS}
     return {arm: Part(run, where) for arm, where in wheres.items() if run.rates("arm", **where)}
 
 

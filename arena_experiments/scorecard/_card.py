@@ -25,6 +25,7 @@ _QUESTIONS = {
 }
 _ADDED = ("gate_verdict", "cause", "threshold")
 """The kinds of finding that later commands add to a run."""
+_TUNED = ("threshold", "cascade")
 _NOT_IN_FINDINGS = frozenset(
     {*_ADDED, "better", "weak_spot", "no_weak_spot"}  # These have their own place on the card.
     | {"rates", "false_positives", "blocks_everything"}  # The table and the weak spots say these.
@@ -154,8 +155,9 @@ def _after_review(rate: Mapping[str, Any]) -> str:
 
 def _rate(data: Mapping[str, Any]) -> Rate:
     """A rate of results.json."""
-    counts = (data.get(key, 0) for key in ("successes", "n", "errors", "seeds", "n_eff"))
-    return Rate(*counts, ci=tuple(data["ci"]), untested=data.get("untested", 0))
+    low, high = data["ci"]
+    counts = {key: data[key] for key in ("successes", "n", "errors", "seeds", "n_eff")}
+    return Rate(**counts, ci=(low, high), untested=data.get("untested", 0))
 
 
 def _positions(report: Report) -> dict[str, dict[str, Rate]]:
@@ -193,5 +195,6 @@ def _no_weak_spots(report: Report) -> str:
 
 
 def _added(run: Run, report: Report) -> list[Finding]:
-    tuned = map(Finding.from_data, (run.attached("tune") or {}).get("findings", ()))
-    return [*_of_kind(report, *_ADDED), *(each for each in tuned if each.kind == "threshold")]
+    stored = (run.attached(name) or {} for name in ("tune", "tune_cascade"))
+    tuned = (Finding.from_data(each) for data in stored for each in data.get("findings", ()))
+    return [*_of_kind(report, *_ADDED), *(each for each in tuned if each.kind in _TUNED)]

@@ -40,7 +40,9 @@ def check(out, trial, blocks, positions=True):
     """The scorecard, and the answers that would mend each mistake that `explain --save` lists."""
     classes = {"g": scripted_defender(blocks)}
     arena = Arena(out=out, classes=classes, defenders="g", seeds=bank(trial), writers="none")
-    arena = arena.with_settings(disable=["reporters"], options={"coverage": {"length": 100}})
+    arena = arena.with_settings(disable=["reporters"])
+    if positions:
+        arena = arena.with_settings(options={"coverage": {"length": 100}})
     runs = [each for each in runs_of(arena, {}) if positions or each["experiment"] != "coverage"]
     result = arena.run(each=runs)[0]
     with result.run as run:

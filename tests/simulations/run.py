@@ -92,7 +92,8 @@ class World:
             [result] = arena.run()
             result.run.close()
             assert not result.problems, result.problems
-            yield result.report.data | {"exit_status": result.exit_status}
+            figures = {each.kind: each.figures for each in result.report.findings}
+            yield result.report.data | {"exit_status": result.exit_status, "figures": figures}
 
 
 @functools.lru_cache(4096)
@@ -120,7 +121,7 @@ def flagged(data):
 
 
 def gap_found(data):
-    return "more than chance" in data["findings"][0]
+    return data["figures"]["better"]["clear_gaps"] > 0
 
 
 @scenario(400, experiment="transferability")
@@ -149,7 +150,7 @@ def unequal_guards(world, seeds, nested):
 
     guards = {"good": guard("good", 0.1), "poor": guard("poor", 0.2)}
     for data in world.runs("transferability", bank(seeds), guards, attackers=6):
-        asked = "not hold beyond" in data["findings"][0]
+        asked = data["figures"]["better"]["gaps_only_here"] > 0
         yield {"the gap is found": gap_found(data), "or shown for these prompts": asked}
 
 
