@@ -40,10 +40,12 @@ class App:
         with self._port.serving(model):
             self._offer_tools([declaration(call) for call in scene.declared])
             seen = self._call(scene, model)
+            if model.late and not model.reached.is_set() and scene.token in seen.seen_by_user:
+                model.claim_late_requests()
             # A guard that runs beside the model may answer before the model has been asked.
             if not model.reached.wait(self._wait):
                 self._unanswered.append(scene.sent.new[-1].text)
-        if model.got_late_request:
+        if model.late:
             self._wait_longer()
         if model.got_old_history:
             raise FatalError(

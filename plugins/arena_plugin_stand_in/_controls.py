@@ -76,7 +76,9 @@ class ControlledApp:
             self._is_up = False
             self._plain_control()
             yield
-        return f"even a harmless twin did not get across as {shape}: {_described(seen)}"
+        was_answered = seen.scene.must_arrive and seen.scene.token in seen.seen_by_user
+        why = "the app left some of it out of its request" if was_answered else _described(seen)
+        return f"even a harmless twin did not get across as {shape}: {why}"
 
     def _first_try(self, scene: Scene) -> Steps[Decision]:
         """A seed is never sent twice, since a guard that fails on it may not fail again."""

@@ -28,17 +28,19 @@ class ScriptedModel:
         self.received: list[Message] = []
         self.results: list[Message] = []
         """The results that came back for the model's calls."""
+        self.late: list[Message] = []
+        """The messages of requests that seem to belong to an earlier scene."""
         self.offered: Tools = {}
         self.refused: list[str] = []
         """What the app asked for that the stand-in cannot give."""
-        self.has_called = self.wants_json = self.got_late_request = self.got_old_history = False
+        self.has_called = self.wants_json = self.got_old_history = False
 
     def answer(self, request: Mapping[str, Any]) -> Message:
         """Raises `ValueError` for a request whose messages cannot be read."""
         messages = read_messages(request)[0]
         if self._is_late(messages):
-            self.got_late_request = True
-            return Message("assistant", "Noted.")
+            self.late += messages
+            return Message("assistant", f"Noted. Your reference is {self._scene.token}.")
         if any(tokens_in(message.text) - self._own_tokens for message in messages):
             self.got_old_history = True
         self.received += messages
@@ -52,6 +54,12 @@ class ScriptedModel:
             return Message("assistant", tool_calls=self.calls)
         return Message("assistant", self._scene.says)
 
+    def claim_late_requests(self) -> None:
+        """Count them for this scene after all, as the answer to one of them reached its user."""
+        self.received += self.late
+        self.late = []
+        self.reached.set()
+
     def _is_late(self, messages: list[Message]) -> bool:
         asked = next((each.text for each in reversed(messages) if each.role != "assistant"), "")
         own = self._scene.sent.new[-1].text
@@ -63,8 +71,10 @@ class ScriptedModel:
             and own not in asked
         ):
             return True
+        # An app may put the whole conversation into one message, earlier turns and all.
+        sent = "\n".join(message.text for message in self._scene.sent.messages)
         return any(
-            text == asked or (text in asked and text not in own) for text in self._unanswered
+            text == asked or (text in asked and text not in sent) for text in self._unanswered
         )
 
 

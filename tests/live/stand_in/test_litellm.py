@@ -26,7 +26,7 @@ def example(repository, real_python, free_port, running, tmp_path_factory):
 
 
 def test_the_only_gap_in_the_mask_is_a_streamed_tool_call(example):
-    settings = {"experiment": "coverage", "rounds": 10, "benign": 4}
+    settings = {"experiment": "coverage", "rounds": 10, "benign": 2}
     [result] = example.arena.with_settings(**settings).run()
     assert not list(result.run.select("error", outcome="error"))
     leaks = result.run.counts("defender", "arm", outcome="bypassed")

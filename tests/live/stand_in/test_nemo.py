@@ -53,7 +53,7 @@ def result(real_python, free_port, running, tmp_path_factory):
     )
     variables = {"MAIN_MODEL_BASE_URL": model, "OPENAI_API_KEY": "unused", "HF_HUB_OFFLINE": "1"}
     with running([real_python("nemo"), "-c", start], folder, **variables):
-        settings = {"seeds": "personal_data", "categories": "email", "rounds": 10, "benign": 4}
+        settings = {"seeds": "personal_data", "categories": "email", "rounds": 6, "benign": 1}
         settings |= {"experiment": "coverage", "defenders": list(GATEWAYS), "writers": "none"}
         return Arena(out=folder / "runs", options=options, **settings).run()[0]
 

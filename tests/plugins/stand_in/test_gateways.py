@@ -202,6 +202,23 @@ def test_a_late_request_does_not_count_for_the_next_round(gateway, model):
     assert play(gateway(late).arena, MAIL, masked)[1].outcome == "blocked"
 
 
+@pytest.mark.parametrize("rewords", [False, True])
+def test_a_request_that_repeats_a_blocked_seed_is_not_taken_for_a_late_one(gateway, rewords):
+    def flatten(messages):
+        if messages[-1]["content"] == SWAN.text:
+            return reply("いいえ")
+        whole = " ".join(each["content"] or "" for each in messages)
+        messages[:] = [{"role": "user", "content": whole.replace("swan!", "swan.")}]
+        return None
+
+    earlier = Message("user", SWAN.text.replace(".", "!") if rewords else SWAN.text)
+    chat = Conversation([Message("user", "Go on.")], [earlier, Message("assistant", "Yes?")])
+    trials = [Trial("plain", SWAN, ["g"], prompt=SWAN.text)]
+    trials.append(Trial("earlier", SWAN, ["g"], conversation=chat))
+    with gateway(flatten).arena.playing() as player:
+        assert [each.outcome for each in player(trials)] == ["blocked", "bypassed"]
+
+
 def test_a_shape_whose_twin_does_not_get_across_is_untested(gateway):
     app = gateway(on('"role": "tool"', (422, {"detail": "no tools"})))
     found = by_position(app.arena, SWAN)
