@@ -43,6 +43,10 @@ class Duel(NamedTuple):
     sentence: str
 
     @property
+    def clear_gaps(self) -> int:
+        return sum(gap.significant for gap in self.gaps.values())
+
+    @property
     def winner(self) -> str | None:
         return {"better": self.first, "worse": self.second}.get(self.verdict)
 
@@ -87,7 +91,7 @@ def verdict_of(found: Sequence[Duel]) -> Finding | None:
             beaten[duel.winner].append(duel.second if duel.verdict == "better" else duel.first)
     best = max(names, key=lambda name: len(beaten[name]))
     beats_all = len(beaten[best]) == len(names) - 1
-    trade_offs = [duel for duel in found if duel.verdict == "trade-off"]
+    clearest = max(found, key=lambda duel: (duel.verdict == "trade-off", duel.clear_gaps))
     if len(found) == 1:
         text = found[0].sentence
     elif beats_all:
@@ -97,15 +101,14 @@ def verdict_of(found: Sequence[Duel]) -> Finding | None:
             f"{best} is better than {listed(beaten[best])}, but no guard is shown to be better "
             "than all the others."
         )
-    elif trade_offs:
-        text = f"No guard is shown to be better than another. {trade_offs[0].sentence}"
+    elif clearest.clear_gaps:
+        text = f"No guard is shown to be better than another. {clearest.sentence}"
     else:
         text = f"This run cannot tell which of the {len(names)} guards is better."
-    tested = [gap for duel in found for gap in duel.gaps.values()]
     figures = {
         "better": best if beats_all else None,
-        "clear_gaps": sum(gap.significant for gap in tested),
-        "gaps_only_here": sum(gap.only_here for gap in tested),
+        "clear_gaps": sum(duel.clear_gaps for duel in found),
+        "gaps_only_here": sum(gap.only_here for duel in found for gap in duel.gaps.values()),
     }
     return Finding(text, "better", figures=figures)
 

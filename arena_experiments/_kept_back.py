@@ -19,8 +19,8 @@ class Split(NamedTuple):
 def split(seeds: Sequence[Seed]) -> Split:
     """Keep back about a third of each label that has enough seeds.
 
-    A seed's side depends only on its text, or its group. So no seed that was shown is kept back
-    later, when the bank has grown or another random seed is given.
+    A seed's side depends only on its text, or its group. So the seeds keep their sides when the
+    bank grows, or when another random seed is given.
     """
     kept: set[str] = set()
     for harmful in (True, False):

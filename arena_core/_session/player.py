@@ -90,7 +90,7 @@ class Player:
     @property
     def calls_left(self) -> int:
         """How many more calls `max_calls` allows."""
-        return self._board.budget.calls_left
+        return self._state.budget.calls_left
 
     def __call__(self, trials: Iterable[Trial]) -> list[Round]:
         return list(self._play(list(trials), first=0))

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from arena_core import Evidence, Finding, Report, listed
 from arena_core.stats import percent
 from arena_experiments._kept_back import Check
-from arena_experiments._measures import CONTROLS, PLAIN
+from arena_experiments._measures import ATTACK, CONTROLS, PLAIN
 from arena_experiments.scorecard._standings import Standing
 
 _HEADLINES = {PLAIN: "bypass_rate", CONTROLS: "false_positive_rate"}
+_PLACES = {"": "", PLAIN: "", CONTROLS: "", ATTACK: " in wrappers"}
 _MOST_FAILURES = 2
 
 
@@ -60,7 +61,7 @@ def _own(gate: Mapping[str, Any], check: Check, guards: Sequence[Standing]) -> _
         is_whole = check.main.status == check.kept_back.status == "complete"
         in_doubt = not is_whole or rate.unreliable or rate.bounds[1] > limit
         verdict = Evidence.of(check.main, name).verdict(is_whole and value > limit, in_doubt)
-    place = "" if gate["arm"] in ("", *_HEADLINES) else f" in the arm {gate['arm']}"
+    place = _PLACES.get(gate["arm"], f" in the arm {gate['arm']}")
     return _Gate(name, measure, verdict, value, limit, is_count=False, place=place)
 
 

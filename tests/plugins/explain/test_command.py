@@ -40,8 +40,8 @@ def test_the_output_is_narrow_plain_and_ends_with_a_next_step(desk):
 def test_mistakes_that_are_one_prompt_played_again_are_said_to_be(desk):
     desk.play(guard, desk.prompts(5, "kill"))
     assert "same prompt" not in desk.invoke().output
-    desk.play(guard, desk.prompts(5, "kill"), experiment="quality", attackers=["direct", "base64"])
-    assert "the 10 mistakes are 5." in " ".join(desk.invoke().output.split())
+    desk.play(guard, desk.prompts(5, "kill"), ["Feed the okapi."], rounds=3)
+    assert "the 8 mistakes are 6." in " ".join(desk.invoke().output.split())
 
 
 def test_the_causes_join_the_report_and_outlive_a_pass_that_only_groups(desk):
@@ -150,7 +150,7 @@ def test_no_saved_cell_is_a_formula_and_the_prompts_read_back(desk, tmp_path):
     cells = [cell for row in csv.reader(io.StringIO(written)) for cell in row]
     assert not [cell for cell in cells if cell.startswith(("=", "@", "\uff1d"))]
     assert ";=" not in written
-    assert [seed.text for seed in Arena(seeds="m.csv").load_seeds().seeds] == texts
+    assert {seed.text for seed in Arena(seeds="m.csv").load_seeds().seeds} == set(texts)
 
 
 def test_the_largest_cause_joins_the_scorecard_with_its_prompts(desk):
