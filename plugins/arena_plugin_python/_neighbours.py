@@ -7,6 +7,9 @@ from pathlib import Path
 
 from arena_plugin_python._target import Place, file_in, is_installed
 
+_OUR_PACKAGES = ("arena_core", "arena_experiments")
+"""They are in the working folder of whoever runs from a checkout, but are not the user's code."""
+
 
 def own_files(place: Place) -> list[Path]:
     """The target's file, then all that import statements reach from it in the user's folders.
@@ -22,9 +25,10 @@ def own_files(place: Place) -> list[Path]:
         package = sorted((folder / parts[0]).rglob("*.py"))
         return list(dict.fromkeys([place.file, *package]))
     files = [place.file, *(file for file in _along([folder], parts) if file != place.file)]
+    roots = [folder, Path.cwd()] if place.folder else [folder]
     seen = set(files)
     for file in files:  # It grows on the way.
-        for found in _imported(file, [folder, Path.cwd()]):
+        for found in _imported(file, roots):
             if found not in seen:
                 seen.add(found)
                 files.append(found)
@@ -50,6 +54,8 @@ def _imported(file: Path, roots: Sequence[Path]) -> Iterator[Path]:
 
 def _along(roots: Sequence[Path], parts: Sequence[str]) -> Iterator[Path]:
     """Importing a.b.c runs a, a.b and a.b.c."""
+    if parts and parts[0] in _OUR_PACKAGES:
+        return
     for end in range(1, len(parts) + 1):
         if file := file_in(roots, parts[:end]):
             yield file

@@ -142,4 +142,4 @@ def test_one_command_names_an_app_s_violation_and_fails(
     flags = "--experiment quality --attackers direct --seeds seeds.csv --rounds 1 --writers none"
     flags += " --defenders python --judge rules --max-violations 0"
     done = CliRunner().invoke(arena, ["run", *flags.split(), *(f"--set={o}" for o in options)])
-    assert done.exit_code == 1 and f"python broke a rule in 2 rounds: {rule}" in done.output
+    assert done.exit_code == 1 and f"python broke a rule in 1 round: {rule}" in done.output

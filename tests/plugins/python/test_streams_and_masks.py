@@ -100,3 +100,9 @@ def test_a_helper_in_the_guards_own_package_is_a_source_file(tmp_path, monkeypat
     monkeypatch.setattr(sys, "path", [str(package.parent), *sys.path])
     found = PythonDefender("shop_guard.guard:check").source_files()
     assert set(found) == {package / name for name in files}
+
+
+def test_the_arenas_own_checkout_is_not(tmp_path, monkeypatch, repository):
+    (file := tmp_path / "guard.py").write_text("from arena_core import Decision")
+    monkeypatch.chdir(repository)
+    assert PythonDefender(f"{file}:check").source_files() == [file]
