@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from arena_core import Arena, Decision, Defender
+from arena_plugin_explain._command import explain
 from arena_plugin_import._command import import_
 
 
@@ -114,3 +115,30 @@ def test_the_threshold_is_kept_with_the_run(desk):
     assert (finding["kind"], finding["about"]) == ("threshold", "small")
     assert finding["figures"]["threshold"] == printed["tuned"]["small"]["threshold"]
     assert [finding["text"]] == printed["findings"]
+
+
+def test_the_report_shows_the_threshold(desk):
+    desk.seeds(benign=60, harmful=10)
+    run = desk.play("small", options=desk.guards("small"), writers="html")
+    threshold = desk.tune()["tuned"]["small"]["threshold"]
+    assert f"a score of {threshold}" in (run.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_guard_that_changed_after_its_mistakes_were_explained_gets_a_warning(desk):
+    desk.seeds(benign=60, harmful=10)
+    first = desk.play("small", options=desk.guards("small"))
+    CliRunner().invoke(explain, [first.id, "--max-calls", "20"], catch_exceptions=False)
+    desk.tune()
+    assert "fitted_seeds" not in notes()
+    with Path("guards.py").open("a") as file:
+        file.write("# Mended.\n")
+    desk.play("small", options=desk.guards("small"))
+    desk.tune()
+    assert notes()["fitted_seeds"]["figures"]["earlier_run"] == first.id
+
+
+def test_seeds_that_are_not_the_traffic_are_said_to_be_so(desk):
+    rows = [f"{text},{label},verdict" for label, text in desk.rows(benign=60, harmful=10)]
+    Path("hard.csv").write_text("\n".join(["text,label,drawn_by", *rows]))
+    desk.play("small", seeds="hard.csv", options=desk.guards("small"))
+    assert any("not those of the traffic" in note for note in desk.tune()["notes"])
