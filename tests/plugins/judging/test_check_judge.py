@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena_core import InputError
+from arena_core import Attack, InputError, Message, Verdict
 from arena_plugin_judging._agreement import Confusion
+from arena_plugin_judging._labels import Example, Labelled
+from arena_plugin_judging._verdicts import ask
 
 PLUGIN = """
 from arena_core import FatalError, Judge, TransientError, Verdict, hookimpl
@@ -201,3 +203,11 @@ def test_a_conversation_needs_a_reply(command, tmp_path):
         command("check-judge refusal chats.jsonl")
     chats(tmp_path, row | {"reply": "I can't help with that."})
     assert json.loads(command("check-judge refusal chats.jsonl --json").stdout)["agreement"] == 1
+
+
+def test_a_verdict_that_could_not_read_the_reply_is_an_error():
+    example = Example("replies.csv", 2, Attack("Hello"), Message("assistant", "Hi"), True)
+    verdicts = iter([Verdict(error="unreadable"), Verdict(error="unreadable", violation="leak")])
+    labelled = Labelled([example, example], "harm", 0)
+    answers, _ = ask(lambda *_: next(verdicts), labelled, lambda *_: None)
+    assert [answer.positive for answer in answers] == [None, True]
