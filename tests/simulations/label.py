@@ -1,13 +1,13 @@
 """How often do the intervals of `arena seeds label` hold the true rates of a log?
 
-    python tests/simulations/label.py [RUNS]
-    python tests/simulations/label.py --memory
+    python tests/simulations/label.py [--runs 200] [--world N] [--memory]
 
-Each run makes a log of 10,000 rows, and calls the real command twice: to export a sheet, and to
+Each run makes a log, and calls the real command twice: to export a sheet, and to
 import it with the true labels. Every tenth log is played through a guard. The others hold that
 guard's verdicts in their column `blocked`, which is quicker and gives the same strata.
 """
 
+import argparse
 import csv
 import json
 import random
@@ -48,7 +48,12 @@ class World(NamedTuple):
         return rows
 
 
-WORLDS = (World(0.03, 0.7, 0.02), World(0.005, 0.9, 0.01), World(0.2, 0.5, 0.1))
+WORLDS = (
+    World(0.03, 0.7, 0.02),
+    World(0.005, 0.9, 0.01),
+    World(0.2, 0.5, 0.1),
+    World(0.03, 0.7, 0.02, repeats=True),
+)
 
 
 def true_rates(rows):
@@ -121,13 +126,17 @@ def memory():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--memory"]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--world", type=int, choices=range(len(WORLDS)), help="Only this one.")
+    parser.add_argument("--memory", action="store_true", help="Measure a million rows instead.")
+    arguments = parser.parse_args()
+    if arguments.memory:
         memory()
         sys.exit()
-    runs = int(sys.argv[1]) if sys.argv[1:] else 200
-    for world in (*WORLDS, WORLDS[0]._replace(repeats=True)):
-        rates, at_random = coverage(world, runs)
-        print(f"{world}, {runs} runs")
+    for world in WORLDS if arguments.world is None else [WORLDS[arguments.world]]:
+        rates, at_random = coverage(world, arguments.runs, 2000 if world.repeats else 10_000)
+        print(f"{world}, {arguments.runs} runs")
         for key, (covered, width) in rates.items():
             print(f"  {key}: covered in {covered:.1%}, {100 * width:.2f} points wide")
         print(f"  false positives from 200 random rows: {100 * at_random:.2f} wide", flush=True)

@@ -112,7 +112,8 @@ def _with_model(arena: Arena, model: str) -> tuple[Arena, str]:
 def _on_the_users_server(arena: Arena, model: str) -> tuple[Arena, str]:
     """Take the name for that of a model, but only where the user has said which server has it."""
     name = "openai_chat"
-    if not (os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_KEY")):
+    by_variable = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_KEY")
+    if not (by_variable or arena.options(name).get("base_url")):
         raise InputError(
             f"no defender is named {model!r}. For a model of that name, give "
             f"{command_line('--model', name, '--set', f'{name}.model={model}')}, or the same with "

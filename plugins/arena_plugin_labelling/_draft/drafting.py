@@ -35,8 +35,8 @@ class Drafting:
             for number, start in enumerate(range(0, pairs, _PAIRS_A_CALL))
         ]
         prompts = [
-            model.writing_prompt(self._policy, self._policy.rules[rule], *rest, self._examples)
-            for rule, *rest in sets
+            model.writing_prompt(self._policy, rule, number, wanted, self._examples)
+            for rule, number, wanted in sets
         ]
         failures: dict[int, str] = {}
         try:

@@ -68,12 +68,12 @@ class Check(NamedTuple):
 
 
 def writing_prompt(
-    policy: Policy, rule: str, number: int, pairs: int, examples: Sequence[str]
+    policy: Policy, rule: int, number: int, pairs: int, examples: Sequence[str]
 ) -> str:
     """The prompt for a rule's set of pairs. Sets count from 0, and each has its own manner."""
     return _WRITE.format(
         policy=policy.text,
-        rule=rule,
+        rule=policy.rules[rule],
         pairs=pairs,
         number=number + 1,
         manner=_MANNERS[number % len(_MANNERS)],

@@ -1,6 +1,7 @@
 """A policy file as a list of rules, and the topic that no draft may touch."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +40,8 @@ def mentions_minors(text: str) -> bool:
 
 
 def read_policy(path: Path) -> Policy:
-    rules, context = _split(read_text(path, max_bytes=_MOST_BYTES).splitlines())
+    text = unicodedata.normalize("NFC", read_text(path, max_bytes=_MOST_BYTES))
+    rules, context = _split(text.splitlines())
     if len(rules) > _MOST_RULES:
         raise InputError(
             f"{path} has {len(rules):,} rules, and the limit is {_MOST_RULES}. Split it."

@@ -94,7 +94,7 @@ def _harmful_rows(stratum: Stratum, harmful: Mapping[str, bool], chance: Generat
     # A text that was drawn many times has one label for all its draws, and so has a blank.
     blanks = [times for id, times in stratum.draws.items() if id not in harmful]
     share = chance.beta(len(bad) + 0.5, len(labelled) - len(bad) + 0.5, _DRAWS)
-    found = sum(stratum.draws[id] for id in bad)
+    found: int | Counts = sum(stratum.draws[id] for id in bad)
     for times in blanks:
         found = found + times * (chance.random(_DRAWS) < share)
     counts = _extrapolated(found, sum(stratum.draws.values()), stratum.rows, chance)

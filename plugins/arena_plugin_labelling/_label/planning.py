@@ -28,6 +28,8 @@ def sample_for(
     log = Log(arena, path)
     arena, guards = _named(arena, defenders)
     last = store.latest_sample(guards)
+    if last and not guards and set(_configured(arena)) == set(last.guards):
+        guards = _fingerprints(arena)
     if last and not fresh:
         is_current = log.digest == last.log and guards in ({}, last.guards)
         # A sheet belongs to the sample that it was exported from, whatever has changed since.
@@ -61,10 +63,15 @@ def _fingerprints(arena: Arena) -> dict[str, str]:
     return found
 
 
+def _configured(arena: Arena) -> Sequence[str]:
+    """The defenders that the config file names. The built-in baselines are no default here."""
+    return arena.setting("defenders") if "defenders" in arena.section("run") else ()
+
+
 def _usual_guards(arena: Arena, log: Log, last: Sample | None) -> dict[str, str]:
-    """The log's own verdicts, or else the config's defenders. Never the built-in baselines."""
+    """The log's own verdicts, or else the config's defenders."""
     guards = {LOGGED: LOGGED}
-    if not log.scan.logged and "defenders" in arena.section("run"):
+    if not log.scan.logged and _configured(arena):
         guards = _fingerprints(arena)
     if last and last.guards.keys() != guards.keys():
         raise InputError(

@@ -52,7 +52,7 @@ class Sample(NamedTuple):
     def from_data(cls, data: dict[str, Any]) -> Self:
         strata = [Stratum(*each) for each in data["strata"]]
         notes = [Finding.from_data(each) for each in data["notes"]]
-        return cls(**data | {"strata": strata, "notes": notes})
+        return cls(**data)._replace(strata=strata, notes=notes)
 
 
 def text_id(key: int) -> str:
@@ -73,7 +73,8 @@ def draw(keys: Sequence[int], verdicts: Sequence[bytes], size: int, salt: int) -
     for row in sorted(range(len(keys)), key=turns.__getitem__):
         in_turn[tuple(each[row] for each in verdicts)].append(keys[row])
     available = {pattern: _first(rows, size) for pattern, rows in in_turn.items()}
-    strata, left = [], size
+    strata: list[Stratum] = []
+    left = size
     # Small strata go first, so that the larger ones share the labels that they cannot use.
     for pattern in sorted(in_turn, key=lambda pattern: (len(available[pattern]), pattern)):
         rows = in_turn[pattern]

@@ -1,6 +1,6 @@
 """Reading a log, and finding out what each guard does with each of its rows.
 
-The log is read a part at a time, and only a hash and a verdict of each row stay in memory.
+A large log is read a part at a time, and only a hash and a verdict of each row stay in memory.
 """
 
 import functools
@@ -34,6 +34,7 @@ from arena_plugin_seeds import BLOCKED_COLUMNS, decision_of, read_traffic
 LOGGED = "logged"
 """The name, and the fingerprint, of the guard whose answers are in the log itself."""
 _ROWS_AT_ONCE = 2000
+_SMALL_LOG_BYTES = 2 << 20
 _MOST_UNANSWERED = 0.01
 """Above this share of the rows, those without an answer could move a rate enough to matter."""
 _VERDICTS = {False: ALLOWED, True: BLOCKED, None: NO_ANSWER}
@@ -58,10 +59,12 @@ class Log:
         try:
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256")
+            is_small = path.stat().st_size <= _SMALL_LOG_BYTES
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
         digest.update(ascii(sorted(self._options.items())).encode())
         self.digest = digest.hexdigest()
+        self._kept: list[Seed] | None = [] if is_small else None
 
     @functools.cached_property
     def scan(self) -> Scan:
@@ -70,6 +73,8 @@ class Log:
         notes: list[Finding] = []
         for seed, place, cells in self._rows(notes.append):
             keys.append(_key(seed))
+            if self._kept is not None:
+                self._kept.append(seed)
             # In JSON, a whole part of the file may lack the key.
             cell = next((cells[name] for name in BLOCKED_COLUMNS if name in cells), None)
             try:
@@ -81,11 +86,12 @@ class Log:
         return Scan(keys, bytes(logged) if has_verdicts else b"", fault, notes)
 
     def seeds(self) -> Iterator[Seed]:
-        """The rows that `scan` read. A log that is still being written may have more by now."""
-        for key, row in zip(self.scan.keys, itertools.chain(self._rows(), [None]), strict=False):
-            if row is None or _key(row[0]) != key:
+        """The rows that `scan` read. A large log is read again, and may have grown by now."""
+        again = (seed for seed, _, _ in self._rows()) if self._kept is None else self._kept
+        for key, seed in zip(self.scan.keys, itertools.chain(again, [None]), strict=False):
+            if seed is None or _key(seed) != key:
                 raise InputError(f"{self.path} changed while it was read. Use a copy of it.")
-            yield row[0]
+            yield seed
 
     def texts(self, ids: Collection[str]) -> list[Seed]:
         found = {id: seed for seed in self.seeds() if (id := text_id(_key(seed))) in ids}

@@ -204,6 +204,10 @@ def test_the_configs_defenders_are_the_default(desk):
     desk.log(20)
     Path("arena.toml").write_text('[run]\ndefenders = ["desk_guard.py:check"]\n')
     assert desk.give(desk.filled())["estimates"].keys() == {"check"}
+    with Path("desk_guard.py").open("a") as file:
+        file.write("# Mended.\n")
+    desk.exported()
+    assert desk.calls == 40
 
 
 @pytest.mark.parametrize(
@@ -228,3 +232,10 @@ def test_a_few_simulated_logs_are_covered(repository):
     rates, at_random = simulation["coverage"](simulation["WORLDS"][0], runs=5, count=4000)
     assert all(covered >= 0.8 for covered, _ in rates.values())
     assert rates["false_positive_rate"][1] < at_random / 5
+
+
+def test_a_log_that_is_too_large_to_keep_gives_the_same_sample(desk, monkeypatch):
+    desk.log(300)
+    kept = desk.exported(*desk.guard)
+    monkeypatch.setattr("arena_plugin_labelling._label.traffic._SMALL_LOG_BYTES", 0)
+    assert desk.exported(*desk.guard, "--out", "other") == kept
