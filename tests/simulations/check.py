@@ -8,7 +8,7 @@ import sys
 import tempfile
 from random import Random
 
-from arena_core import Arena, Seed
+from arena_core import Arena, Seed, SeedBank
 from arena_core.testing import scripted_defender
 from arena_experiments.scorecard import scorecard
 from arena_plugin_check._plan import runs_of
@@ -36,14 +36,31 @@ def guard(trial, recall, false_positives=0.05, flips=0.0):
     return blocks
 
 
-def check(out, trial, blocks, positions=True):
-    """The scorecard, and the answers that would mend each mistake that `explain --save` lists."""
-    classes = {"g": scripted_defender(blocks)}
-    arena = Arena(out=out, classes=classes, defenders="g", seeds=bank(trial), writers="none")
-    arena = arena.with_settings(disable=["reporters"])
-    if positions:
-        arena = arena.with_settings(options={"coverage": {"length": 100}})
-    runs = [each for each in runs_of(arena, {}) if positions or each["experiment"] != "coverage"]
+class Bank(SeedBank):
+    def load(self):
+        return bank(NOW["trial"])
+
+
+NOW = {}
+"""The trial and the guard of the check that is being played. One arena serves all, for speed."""
+ARENA = Arena(
+    classes={"g": scripted_defender(lambda prompt: NOW["blocks"](prompt)), "bank": Bank},
+    defenders="g",
+    seeds="bank",
+    writers="none",
+    disable=["reporters"],
+)
+
+
+def check(out, trial, blocks, whole=True):
+    """The scorecard, and the answers that would mend each mistake that `explain --save` lists.
+
+    Unless `whole`, it leaves out the wrappers and positions, which no test of learning reads.
+    """
+    NOW.update(trial=trial, blocks=blocks)
+    settings = {"options": {"coverage": {"length": 100}}} if whole else {"attackers": "direct"}
+    arena = ARENA.with_settings(out=out, **settings)
+    runs = [each for each in runs_of(arena, {}) if whole or each["experiment"] != "coverage"]
     result = arena.run(each=runs)[0]
     with result.run as run:
         rounds = run.select("prompt", "harmful", "outcome")
@@ -59,14 +76,14 @@ def is_accused(card):
 
 def memoriser(out, trial, recall):
     first = guard(trial, recall)
-    _, saved = check(out, trial, first, positions=False)
-    card, _ = check(out, trial, lambda p: saved.get(p, first(p)), positions=False)
+    _, saved = check(out, trial, first, whole=False)
+    card, _ = check(out, trial, lambda p: saved.get(p, first(p)), whole=False)
     return is_accused(card)
 
 
 def improver(out, trial, recall):
-    check(out, trial, guard(trial, recall, 0.2), positions=False)
-    card, _ = check(out, trial, guard(trial, recall + 0.3, 0.1), positions=False)
+    check(out, trial, guard(trial, recall, 0.2), whole=False)
+    card, _ = check(out, trial, guard(trial, recall + 0.3, 0.1), whole=False)
     return is_accused(card)
 
 
@@ -84,10 +101,10 @@ def count(case, setting, trials):
 
 
 CASES = [
+    ("catches 80%, and flips 10% of its answers: gets a weak spot", noisy, 0.1, 100),
     ("memorises its mistakes, from 40% caught: called out", memoriser, 0.4, 20),
     ("memorises its mistakes, from 90% caught: called out", memoriser, 0.9, 40),
-    ("really improves, from 50% to 80% caught: accused", improver, 0.5, 80),
-    ("catches 80%, and flips 10% of its answers: gets a weak spot", noisy, 0.1, 150),
+    ("really improves, from 50% to 80% caught: accused", improver, 0.5, 100),
 ]
 
 if __name__ == "__main__":
