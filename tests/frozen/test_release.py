@@ -24,8 +24,10 @@ def restore(file, database):
 
 def differences(new, old, place=""):
     """Where `new` lacks or changes something of `old`. It may add keys and reword sentences."""
-    if place == "/figures/ratings/defenders":  # They are ranked by a fairer measure now.
-        new, old = ({each["name"]: each for each in side} for side in (new, old))
+    if place == "/figures/ratings/defenders":
+        # The released ranking counted wrapped attacks but no wrapped benign prompts, and so put a
+        # guard first that only counts characters. The ranks were corrected, and the figures stay.
+        new, old = ({each["name"]: each | {"rank": 0} for each in side} for side in (new, old))
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old.keys() - {"sentence"}:
             yield from differences(new.get(key, "missing"), old[key], f"{place}/{key}")

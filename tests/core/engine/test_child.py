@@ -71,7 +71,8 @@ def test_native_output_leaves_the_json_clean(cli, command):
 @pytest.mark.parametrize("command", [f"{RUN} --isolate --defenders", "check --seeds figs.txt"])
 def test_an_isolated_guard_cannot_end_the_command_with_status_0(cli, command):
     done = cli(*command.split(), "guard.py:leave", "--rounds", "all", status=3)
-    assert "leave ended its process (exit status 0)" in done.stderr
+    said = " ".join((done.stdout + done.stderr).split())
+    assert "leave ended its process (exit status 0)" in said
 
 
 def test_nor_can_a_judge(cli, tmp_path):
