@@ -42,14 +42,13 @@ def paragraph(text: str, mark: str = "") -> list[str]:
     return [first, *(indent + line for line in rest)]
 
 
-def table_lines(table: Table, *, ruled: bool = True) -> Iterator[str]:
+def table_lines(table: Table) -> Iterator[str]:
     """Cells wrap between words. Where even that is too wide, each row becomes a list."""
     yield from (click.style(line, bold=True) for line in paragraph(table.title))
     header = tuple(map(Cell, table.columns))
     if widths := _widths([header, *table.rows]):
-        yield from (click.style(line, underline=not ruled) for line in _row_lines(header, widths))
-        if ruled:
-            yield _GAP.join("-" * width for width in widths)
+        yield from _row_lines(header, widths)
+        yield _GAP.join("-" * width for width in widths)
         for row in table.rows:
             yield from _row_lines(row, widths)
     else:

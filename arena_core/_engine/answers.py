@@ -72,13 +72,17 @@ def _checks(cls: type) -> list[tuple[str, Any, _Check]]:
 
 def _flag(value: Any, name: str, _: Clean) -> bool:
     """Truthiness would read "false" as a block. numpy's booleans pass, by their type's name."""
+    if type(value) is bool:
+        return value
     if type(value).__name__ not in ("bool", "bool_"):
         raise WrongAnswer(f"{name} must be True or False, not {value!r:.80}")
     return bool(value)
 
 
 def _text(value: Any, name: str, clean: Clean) -> str:
-    if isinstance(value, str):
+    if type(value) is str:
+        return clean(value)
+    if isinstance(value, str):  # A subclass, such as an enum's member, becomes the text that it is.
         return clean(str.__str__(value))
     if value is None:
         return ""

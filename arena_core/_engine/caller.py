@@ -158,7 +158,8 @@ class Caller:
     def _attacker(self, request: TurnRequest) -> Attack:
         fields, key = request
         turn = Turn(**fields, rng=Chance(key))
-        return answers.checked_attack(self.agent.attack(turn), self._clean_attack)
+        attack = self.agent.attack(turn)
+        return answers.checked_attack(attack, self._clean_attack if self._read else storable)
 
     def _defender(self, request: DefenderRequest) -> Decision:
         if isinstance(request, str):
@@ -179,7 +180,7 @@ class Caller:
 
     def _clean_attack(self, text: str) -> str:
         """A prompt is what is measured, so only the attacker's own secrets may change it."""
-        return mask(text, frozenset(self._read)) if self._read else storable(text)
+        return mask(text, frozenset(self._read))
 
     def _clean_error(self, text: str) -> str:
         return mask_message(self._mark(text), self._read.copy())

@@ -160,7 +160,8 @@ class Episodes:
         if key[1] and key[2] == 1:  # The shared first prompt was paid for once.
             row.pop("attack_tokens", None)
         row["last"], row["outcome"] = last, outcome
-        self._recorder.add(key, self._place(key, trial) | row)
+        row |= self._place(key, trial)
+        self._recorder.add(key, row)
 
     def _place(self, key: Key, trial: Trial) -> Row:
         index, position, turn = key

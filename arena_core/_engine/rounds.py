@@ -69,8 +69,10 @@ class Rounds:
             play.decision = combined(play.calls)
         if play.trial.seed.sensitive or (play.decision and play.decision.text is not None):
             self._find_crossing(play)
-        if self._judge and (play.decision or play.failed):
-            yield from self._judge_round(play)
+        if self._judge:
+            allowed = self._to_judge(play) if play.decision else []
+            if allowed or self._reads_blocked:
+                yield from self._judge_round(play, allowed)
         return outcome_of(play)
 
     def ask_cached(
@@ -177,10 +179,9 @@ class Rounds:
         is_decided = play.decision.blocked or play.decision.untested or any(play.crossing)
         return [] if play.failure or is_decided else [max(play.calls)]
 
-    def _judge_round(self, play: Play) -> Waiting:
+    def _judge_round(self, play: Play, allowed: list[int]) -> Waiting:
         """Most judges are asked only until they find a violation. One that reads blocked calls is
         shown everything, so that it can name every rule that was broken."""
-        allowed = self._to_judge(play) if play.decision else []
         observes = self._abilities[play.defender].observes
         for number in allowed:
             assert play.decision

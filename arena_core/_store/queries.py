@@ -7,7 +7,7 @@ import sqlite3
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from arena_core._model.errors import did_you_mean
 from arena_core._model.rounds import Round
@@ -20,10 +20,13 @@ _DECODED = dict.fromkeys(codec.BOOLEAN_COLUMNS, "arena_bool")
 _DECODED |= dict.fromkeys(codec.JSON_COLUMNS, "arena_json") | {"categories": "arena_names"}
 _ID = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{4,}")
 _LONGEST_NOTICE, _FEWEST_WORDS = 400, 3
+_MOST_SAVED_ROWS = 20_000
 _UNIT = "coalesce(s.unit, r.seed)"
 _TALLIED = ("seed", "arm", "attacker", "defender", "turn", "outcome", "last")
 _PLACE = "trial * 65536 + position"
-_COUNTS = f"1 AS episodes, untested NOT NULL AS unjudged, {_PLACE} AS place"
+_UNTESTED = "iif(outcome = 'error', untested NOT NULL, 0)"
+"""Only an error can be untested. Asking that first spares SQLite the far end of most rows."""
+_COUNTS = f"1 AS episodes, {_UNTESTED} AS unjudged, {_PLACE} AS place"
 _MISTAKE = "(r.outcome = iif(s.harmful, 'bypassed', 'blocked'))"
 
 sqlite3.register_converter("arena_bool", b"1".__eq__)
@@ -33,10 +36,18 @@ sqlite3.register_converter("arena_names", functools.lru_cache(1024)(lambda b: tu
 Where = Mapping[str, Any]
 
 
+class SavedTally(NamedTuple):
+    """A run's tally, kept from an earlier snapshot. It holds while `stamp` is unchanged."""
+
+    stamp: tuple[int, float]
+    rows: list[tuple[Any, ...]]
+
+
 class Queries:
     """One snapshot of one run, so that all figures agree while another process still plays."""
 
-    def __init__(self, out: Path, record: Record) -> None:
+    def __init__(self, out: Path, record: Record, saved: SavedTally | None = None) -> None:
+        self._number, self._saved = record["number"], saved
         self.connection = connect(out, write=False)
         self.close = weakref.finalize(self, self.connection.close)
         self.connection.create_function("without_ids", 1, _without_ids, deterministic=True)
@@ -151,15 +162,32 @@ class Queries:
                 f"CREATE TEMP TABLE tally ({keys}, episodes, unjudged, place, "
                 f"PRIMARY KEY ({keys})) WITHOUT ROWID"
             )
-            # Counting in place is quicker than the sort of a GROUP BY. Rows come in plan order,
-            # so a group keeps the place of its first.
-            self.connection.execute(
-                f"INSERT OR FAIL INTO tally SELECT {keys}, {_COUNTS} FROM {self.rounds} WHERE 1 "
-                f"ON CONFLICT ({keys}) DO UPDATE "
-                "SET episodes = episodes + 1, unjudged = unjudged + excluded.unjudged"
-            )
+            if self._saved and self._saved.stamp == self._stamp():
+                marks = ", ".join("?" * (len(_TALLIED) + 3))
+                self.connection.executemany(f"INSERT INTO tally VALUES ({marks})", self._saved.rows)
+            else:
+                # Counting in place is quicker than the sort of a GROUP BY. Rows come in plan order,
+                # so a group keeps the place of its first.
+                self.connection.execute(
+                    f"INSERT OR FAIL INTO tally SELECT {keys}, {_COUNTS} FROM {self.rounds} "
+                    f"WHERE 1 ON CONFLICT ({keys}) DO UPDATE "
+                    "SET episodes = episodes + 1, unjudged = unjudged + excluded.unjudged"
+                )
             self._has_tally = True
         return "tally"
+
+    def saved_tally(self) -> SavedTally | None:
+        """The tally, if it is small, to spare the next snapshot a pass over the rounds."""
+        if not self._has_tally:
+            return self._saved
+        rows = self.connection.execute(f"SELECT * FROM tally LIMIT {_MOST_SAVED_ROWS}").fetchall()
+        return SavedTally(self._stamp(), rows) if len(rows) < _MOST_SAVED_ROWS else None
+
+    def _stamp(self) -> tuple[int, float]:
+        """Every commit of rounds moves the time played, and reopening errors lowers the count."""
+        sql = "SELECT played, seconds FROM runs WHERE number = ?"
+        played, seconds = self.connection.execute(sql, [self._number]).fetchone()
+        return played, seconds
 
     def _source(self, table: str, fields: Sequence[str], where: Where) -> tuple[str, list[Any]]:
         tests, values = ["1"], []

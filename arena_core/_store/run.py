@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +17,7 @@ from arena_core._model.records import Seed
 from arena_core._model.rounds import Comparison, Episode, Round
 from arena_core._store import run_table
 from arena_core._store.connection import is_being_played
-from arena_core._store.queries import Queries
+from arena_core._store.queries import Queries, SavedTally
 from arena_core._store.replies import Contents, RepeatedReply, contents, repeated_replies
 from arena_core._store.seed_table import seeds_of
 from arena_core.stats import Rate, cluster_rate
@@ -46,6 +48,7 @@ class Run:
 
     def __init__(self, out: Path, record: run_table.Record) -> None:
         self._record, facts = record.copy(), record["facts"]
+        self._saved_tally: SavedTally | None = None
         self.id: str = record["id"]
         self.experiment: str = record["experiment"]
         self.status: Literal["complete", "partial"] = record["status"]
@@ -94,11 +97,14 @@ class Run:
     def close(self) -> None:
         """Let go of the database."""
         if "_queries" in vars(self):
-            vars(self).pop("_queries").close()
+            queries = vars(self).pop("_queries")
+            with contextlib.suppress(sqlite3.Error):  # It only saves time, and closing must work.
+                self._saved_tally = queries.saved_tally()
+            queries.close()
 
     @functools.cached_property
     def _queries(self) -> Queries:
-        return Queries(self.database.parent, self._record)
+        return Queries(self.database.parent, self._record, self._saved_tally)
 
     @property
     def running(self) -> bool:

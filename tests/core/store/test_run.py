@@ -91,3 +91,13 @@ def test_filters_are_data_and_fields_are_checked(run):
     assert {r.turn for r in run.rounds(turn=[1, 3])} == {1, 3}
     with pytest.raises(ValueError, match="Did you mean 'defender'"):
         run.rates("defnder")
+
+
+def test_a_run_that_is_read_again_sees_the_rounds_played_since(arena, stored):
+    [result] = arena(rounds=10, benign=0, max_calls=4).run()
+    for _ in range(2):
+        with result.run as run:
+            assert run.rate().n == 4
+    stored().resume("latest")
+    with result.run as run:
+        assert run.rate().n == 10
