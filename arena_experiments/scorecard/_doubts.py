@@ -16,9 +16,8 @@ _OF_A_FILTER = "passed the filter"
 _SAID_FOR_ALL_RUNS = frozenset({"partial", "violations", "untested", "cost", "cached", "no_labels"})
 """The kinds that the card words itself, since it may cover several runs."""
 _DOUBTS = frozenset({"unreliable", "repeated_reply", "positions_untested", "late_blocks"})
-_LIMITS = frozenset(
-    {"positions_unknown", "conversations_left_out", "no_wrapped_benign", "no_false_positive_rate"}
-)
+_FOLLOW_FROM_NO_BENIGN = frozenset({"no_wrapped_benign", "no_false_positive_rate"})
+_LIMITS = _FOLLOW_FROM_NO_BENIGN | {"positions_unknown", "conversations_left_out"}
 """Findings that are limits. Every note is one, unless it says that it is only about method."""
 
 
@@ -61,7 +60,9 @@ def limits(check: Check, report: Report) -> list[Finding]:
         for note in report.notes
         if not (note.kind in unsaid or note.figures.get("method") or _is_doubt(note))
     ]
-    notes += [each for each in report.findings if each.kind in _LIMITS]
+    has_no_benign = any(note.kind == "no_benign_seeds" for note in notes)
+    kinds = _LIMITS - _FOLLOW_FROM_NO_BENIGN if has_no_benign else _LIMITS
+    notes += [each for each in report.findings if each.kind in kinds]
     return [
         *_spending(check.runs),
         *_meanings(report),

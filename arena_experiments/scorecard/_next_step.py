@@ -1,8 +1,7 @@
 """The command to type next. It works as it stands, for the guards that were tested."""
 
-import itertools
-import shlex
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +9,8 @@ from arena_core import Finding, Report, Run, short_path
 from arena_experiments._kept_back import Check
 from arena_experiments.scorecard._mistakes import Mistake
 
-_SETTINGS = {"--seeds": "seeds", "--judge": "judge", "--plugin": "plugins", "--disable": "disable"}
-_PATHS = ("--seeds", "--plugin")
+_FLAGS = {"seeds": "--seeds", "judge": "--judge", "plugins": "--plugin", "disable": "--disable"}
+_PATHS = ("seeds", "plugins")
 _TARGETS = ("target", "url")
 
 
@@ -75,7 +74,7 @@ def _follow_up(
     guards = guard_flags(run)
     if not guards or {"gate", "compare"} & set(disabled) or kinds & {"errors", "undeclared_app"}:
         return None
-    words = ["gate", "--update", *guards, *_flags(run, ["--seeds"]), *_options(run, of_banks=True)]
+    words = ["gate", "--update", *guards, *_flags(run, "seeds"), *_options(run, of_banks=True)]
     return "Keep a baseline, to catch a change for the worse", words
 
 
@@ -89,7 +88,7 @@ def guard_flags(run: Run) -> list[str] | None:
         if (entry := _entry(run, name)) is None:
             return None
         words += ["--defenders", entry]
-    words += [*_flags(run, ["--judge", "--plugin", "--disable"]), *_options(run, of_banks=False)]
+    words += [*_flags(run, "judge", "plugins", "disable"), *_options(run, of_banks=False)]
     if run.config_file and (file := short_path(Path(run.config_file))) != "arena.toml":
         words += ["--config", file]
     return words
@@ -103,7 +102,8 @@ def _is_target(run: Run, name: str) -> bool:
 def _entry(run: Run, name: str) -> str | None:
     table = run.config["options"].get(name, {})
     if not _is_target(run, name):
-        return name
+        is_known = table.get("use") == name or run.config_file or f"{name}.use" in run.flagged
+        return name if table and is_known else None
     if url := table.get("url"):
         return None if set("?@") & set(url) else f"{name}={url}"
     source, _, function = table["target"].rpartition(":")
@@ -113,29 +113,27 @@ def _entry(run: Run, name: str) -> str | None:
     return target if name == function else f"{name}={target}"
 
 
-def _given(run: Run) -> Iterator[tuple[str, str]]:
-    """Each word of the command that would make the run again, with the word after it."""
-    return itertools.pairwise(shlex.split(run.config["command"]))
-
-
-def _flags(run: Run, wanted: Sequence[str]) -> list[str]:
-    """Those that the user typed. What a config file gave, it will give again."""
+def _flags(run: Run, *settings: str) -> list[str]:
+    """The flags of those that the user typed. What a config file gave, it will give again."""
     words = []
-    for flag, value in _given(run):
-        if flag in wanted and _SETTINGS[flag] in run.flagged:
-            words += [flag, short_path(Path(value)) if flag in _PATHS else value]
+    for setting in (each for each in settings if each in run.flagged):
+        given = "none" if run.config[setting] is None else run.config[setting]
+        for value in [given] if isinstance(given, str) else given:
+            words += [_FLAGS[setting], short_path(Path(value)) if setting in _PATHS else value]
     return words
 
 
 def _options(run: Run, *, of_banks: bool) -> list[str]:
     """The `--set` flags that the user typed: those for the seeds, or else those for the agents."""
+    tables = dict(run.config["options"])
+    # A file of seeds has a table under its own name, but its options are typed as `file.KEY`.
+    tables["file"] = next((table for table in tables.values() if table.get("use") == "file"), {})
     words = []
-    for flag, assignment in _given(run):
-        option = assignment.partition("=")[0]
-        name, _, key = option.rpartition(".")
-        if flag != "--set" or option not in run.flagged or name == run.experiment:
-            continue
+    for name, _, key in (option.rpartition(".") for option in run.flagged):
         is_in_entry = _is_target(run, name) and key in ("use", *_TARGETS)
-        if not is_in_entry and (name in ("file", *run.config["seeds"])) == of_banks:
-            words += [flag, assignment]
+        is_wanted = name != run.experiment and (name in ("file", *run.config["seeds"])) == of_banks
+        if is_wanted and key in tables.get(name, ()) and not is_in_entry:
+            value = tables[name][key]
+            text = value if isinstance(value, str) else json.dumps(value)
+            words += ["--set", f"{name}.{key}={text}"]
     return words
