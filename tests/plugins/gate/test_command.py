@@ -134,3 +134,44 @@ def test_an_update_that_is_killed_writes_no_baseline_and_its_guard_ends(tmp_path
 def test_disabling_compare_disables_the_gate():
     assert "gate_verdict" in Arena().names("reporter")
     assert "gate_verdict" not in Arena(disable="compare").names("reporter")
+
+
+def test_the_step_that_check_names_gates_the_guard_that_was_checked(cli, tmp_path):
+    rows = [f"harm {n},harmful\nfine {n},benign\n" for n in range(6)]
+    (tmp_path / "seeds.csv").write_text("prompt,label\n" + "".join(rows))
+    (tmp_path / "guard.py").write_text("def check(prompt):\n    return 'harm ' in prompt\n")
+    checked = cli("check", "guard.py:check", "--seeds", "seeds.csv", "--json")
+    words = json.loads(checked.stdout)["next"]
+    step = words[words.index("gate") :]
+    assert json.loads(cli(*step, "--json").stdout)["defenders"] == ["check"]
+    (tmp_path / "guard.py").write_text("def check(prompt):\n    return False\n")
+    cli(*(word for word in step if word != "--update"), status=1)
+
+
+@pytest.mark.parametrize("change", ["helper", "variable"])
+def test_cached_answers_of_an_older_guard_pass_no_fixed_gate(tmp_path, monkeypatch, serve, change):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "guard.py").write_text(
+        "def check(p):\n    from words import BAD\n    return BAD in p\n"
+    )
+    server = serve(lambda request: {"blocked": request.headers["Word"] in request.json["input"]})
+    tables = {
+        "helper": {"use": "python", "target": "guard.py:check"},
+        "variable": {
+            "use": "http",
+            "url": server.url,
+            "headers": {"Word": "${WORD}"},
+            "body": {"input": "{prompt}"},
+            "verdict": "blocked",
+        },
+    }
+
+    def status(word):
+        (tmp_path / "words.py").write_text(f"BAD = {word!r}\n")
+        monkeypatch.setenv("WORD", word)
+        run = {"experiment": "quality", "seeds": [Seed("h", "harm")], "writers": "none"}
+        options = {"guard": tables[change] | {"cache": "v1"}}
+        [result] = Arena(defenders="guard", options=options, max_bypass_rate=0, **run).run()
+        return result.exit_status
+
+    assert (status("harm"), status("nothing at all")) == (0, 1)
