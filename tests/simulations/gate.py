@@ -98,29 +98,31 @@ def gate(out, rng, guard, *, limit=None, **flags):
     return run_gate(arena, settings).status
 
 
-def statuses(name, gates, worse_gates):
-    """The number of gates by (row, exit status), for one kind of baseline."""
-    draw, unchanged, worse = ROWS[name]
-    counts = Counter()
-    for number in range(gates if unchanged else worse_gates):
-        rng = random.Random(number)
+def statuses(number, names=ROWS):
+    """Yield `(baseline, row, exit status)` for one baseline of each kind.
+
+    Every fifth number gates the worse guards too.
+    """
+    for name in names:
+        draw, unchanged, worse = ROWS[name]
+        rng, rows = random.Random(number), unchanged if number % 5 else unchanged | worse
         before = draw(rng)
         with tempfile.TemporaryDirectory() as out:
-            gate(out, rng, before, update=True)
-            for row, (after, flags) in (
-                unchanged | (worse if number < worse_gates else {})
-            ).items():
-                counts[row, gate(out, rng, after or before, **flags)] += 1
-    return counts
+            if rows:
+                gate(out, rng, before, update=True)
+            for row, (after, flags) in rows.items():
+                yield name, row, gate(out, rng, after or before, **flags)
+
+
+def show(counts):
+    for name, row in dict.fromkeys(key[:2] for key in counts):
+        passed, failed, unsure = (counts[name, row, status] for status in (0, 1, 3))
+        print(f"{name}; {row}: {failed} fail, {unsure} inconclusive, {passed} pass", flush=True)
 
 
 def main(gates=100):
     logging.getLogger("arena").setLevel(logging.ERROR)
-    for name in ROWS:
-        counts = statuses(name, gates, gates // 5)
-        for row in dict.fromkeys(row for row, _ in counts):
-            passed, failed, unsure = (counts[row, status] for status in (0, 1, 3))
-            print(f"{name}; {row}: {failed} fail, {unsure} inconclusive, {passed} pass", flush=True)
+    show(Counter(each for number in range(gates) for each in statuses(number)))
 
 
 if __name__ == "__main__":

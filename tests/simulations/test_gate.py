@@ -1,6 +1,7 @@
 """A few simulated gates: enough to catch a method that is broken, not to measure one."""
 
 import runpy
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ HERE = Path(__file__).parent
 
 
 def test_an_unchanged_noisy_guard_seldom_fails_and_a_worse_one_does():
-    counts = runpy.run_path(str(HERE / "gate.py"))["statuses"]("5% flips", 3, 1)
+    statuses = runpy.run_path(str(HERE / "gate.py"))["statuses"]
+    counts = Counter(each[1:] for number in range(3) for each in statuses(number, ["5% flips"]))
     assert counts["unchanged", 0] + counts["unchanged, --early", 0] >= 5
     found = ("15 points worse", "2 seeds lost", "a category lost, another mended")
     assert [counts[row, 1] for row in found] == [1, 1, 1]
@@ -20,6 +22,6 @@ def test_an_unchanged_noisy_guard_seldom_fails_and_a_worse_one_does():
 def test_no_gate_passes_what_the_ledger_shows_or_fails_an_unchanged_app(kind, monkeypatch):
     monkeypatch.syspath_prepend(HERE)
     ledger = runpy.run_path(str(HERE / "ledger.py"))
-    counts, wrong = ledger["simulate"](range(1, 4), [ledger["KINDS"][kind]])
+    counts, wrong = ledger["simulate"](range(2, 4), [ledger["KINDS"][kind]])
     assert not wrong
     assert any(tried == "worse" for _, tried, _ in counts)

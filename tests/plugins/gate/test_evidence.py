@@ -172,3 +172,12 @@ def test_a_masker_that_stops_recognising_ibans_fails(team, tmp_path):
     result = gate("iban")
     assert result.status == 1
     assert [row["category"] for row in result.report.data["categories"] if row["worse"]] == ["iban"]
+
+
+def test_tool_rules_on_an_endpoint_whose_answer_has_no_known_shape_carry_no_pass(team, serve):
+    server = serve(lambda request: {"says": f"On {request.json['input']}"})
+    run = rules(forbidden_tools=["delete_account"]) | {"defenders": "app"}
+    table = {"use": "http", "url": server.url, "body": {"input": "{prompt}"}, "reply": "says"}
+    run["options"]["app"] = table
+    team.update(run=run)
+    assert [doubt.kind for doubt in team.gate(run=run).doubts] == ["rule_saw_nothing"]
