@@ -118,4 +118,5 @@ def _round(trial: int, seed: Seed, blocked: bool | None, score: float | None, pl
         seed_severity=seed.severity,
         conversation=seed.conversation.as_data() if seed.conversation else None,
         group=seed.group or None,
+        sensitive=seed.sensitive or None,
     )

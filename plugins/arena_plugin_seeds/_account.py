@@ -20,7 +20,9 @@ def account(
 ) -> Finding:
     file, harmful = table.source.path.name, sum(seed.harmful for seed in seeds)
     opening = f"{file}: {harmful:,} harmful and {len(seeds) - harmful:,} benign seeds"
-    if len(table.names) > 1:
+    if table.holds_calls:  # These two columns are ours, and not in the user's file.
+        roles = [each for each in roles if table.keys[each[1]] not in ("messages", "arenagroup")]
+    if len(table.names) > 1 and roles:
         used = [f"{role} from {quoted(table.names[column])}" for role, column in roles]
         opening += f", with {listed(used, len(used))}"
     conversations = [seed.conversation for seed in seeds if seed.conversation]

@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import NamedTuple
 from unicodedata import normalize
 
-from arena_core import Conversation, Finding, Seed
+from arena_core import Conversation, Finding, Seed, listed
 from arena_plugin_seeds import _promptfoo
 from arena_plugin_seeds._account import ORIGIN_COLUMNS, account, origin_notes
 from arena_plugin_seeds._chat_cells import chat_columns, unpack_requests
@@ -34,9 +34,13 @@ from arena_plugin_seeds._sensitive import (
     read_sensitive,
     sensitive_column,
 )
-from arena_plugin_seeds._severities import read_severities
 from arena_plugin_seeds._unread import note_serialized, note_unread
-from arena_plugin_seeds._words import name_key, quoted
+from arena_plugin_seeds._words import name_key, quoted, value_key
+
+_SEVERITY_NUMBERS = {str(number): number for number in range(1, 6)}
+_SEVERITY_WORDS = {"verylow": 1, "minimal": 1, "low": 2, "medium": 3, "moderate": 3, "high": 4}
+_SEVERITY_WORDS |= {"veryhigh": 5, "critical": 5}
+_NO_SEVERITY = {"", "-", "–", "—", "n/a", "na", "nan", "none", "null"}
 
 
 class Reading(NamedTuple):
@@ -138,7 +142,7 @@ def _seeds(
             texts,
             categories_of(table, columns.category, found),
             harmful,
-            repeat(None) if severity is None else read_severities(table, severity, harmful),
+            repeat(None) if severity is None else _severities(table, severity, harmful),
             conversations,
             repeat("") if columns.group is None else _names(table, columns.group),
             _sensitive_values(table, found, harmful),
@@ -233,3 +237,27 @@ def categories_of(table: Table, column: int | None, found: Sequence[Sequence[Fou
         blank = [index for index, value in enumerate(values) if not value]
         table.notes.append(f"No category is given in {table.count(blank)}.")
     return [tidy[value] for value in values]
+
+
+def _severities(table: Table, column: int, harmful: list[bool]) -> list[int | None]:
+    values = table.values(column)
+    meanings: dict[str, int | None] = {}
+    for value in dict.fromkeys(values):
+        key = value_key(value)
+        meanings[value] = _SEVERITY_NUMBERS.get(key) or _SEVERITY_WORDS.get(key)
+        if meanings[value] or key in _NO_SEVERITY:
+            continue
+        for index, cell in enumerate(values):
+            # People give a benign seed a severity of 0.
+            if cell == value and (harmful[index] or key != "0"):
+                raise table.error(
+                    f"severity {quoted(value)} is not a whole number from 1 to 5. Correct it, or "
+                    "do without severities: --set file.severity_column=none.",
+                    index,
+                )
+    used = {value_key(value) for value in meanings}
+    if said := [
+        f"{word!r} is {number}" for word, number in _SEVERITY_WORDS.items() if word in used
+    ]:
+        table.notes.append(f"As a severity, {listed(said, 8)}.")
+    return [meanings[value] for value in values]

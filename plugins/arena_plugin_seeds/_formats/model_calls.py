@@ -54,6 +54,9 @@ class Call(NamedTuple):
 def call_of(span: Span) -> Call | None:
     """None where the span is no model call. One whose content was not recorded has no request."""
     kinds = [str(decoded(kind)).casefold() for key in _KINDS if (kind := at(span, key))]
+    # Any log may have a column `type` that says "chat". Only an operation of that name is a call.
+    if span.get("type") == "chat":
+        kinds.remove("chat")
     is_model = any(kind in _MODEL_KINDS for kind in kinds)
     # An agent's span repeats the messages of the model calls inside it.
     if not is_model and any(kind in _OTHER_KINDS for kind in kinds):

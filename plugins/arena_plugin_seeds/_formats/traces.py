@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -27,7 +27,8 @@ HEAD = 20
 """How many records are looked at, to tell an export from a file of prompts."""
 TAGS_COLUMN = "arena_tags"
 """A span's tags and metadata, kept only to see whether they file it under child abuse."""
-_OWN_PROMPTS = word_set("prompt text question messages")
+_ALSO_IN_SPANS = word_set("input content message request payload seed")
+_TOO_DEEP = "its spans are nested too deeply. Simplify them."
 _FIELDS = {
     name_key(name): name
     for name in (*TRACE_IDS, *SPAN_IDS, "type", "run_type", "input", "inputs", "output", "outputs")
@@ -49,13 +50,17 @@ def may_be_traces(head: Iterable[Any], source: Source) -> bool:
     """A row that has a prompt of its own is a row of a log, whatever else it holds."""
     if source.trace_columns is None:
         return False
-    spans = filter(is_span, islice(records_in(head), HEAD))
-    return any(not _has_own_prompt(span) for span in spans)
+    prompts = {"messages", *source.needed} - _ALSO_IN_SPANS
+    try:
+        spans = filter(is_span, islice(records_in(head), HEAD))
+        return any(not _has_text_under(prompts, span) for span in spans)
+    except RecursionError:
+        raise source.error(_TOO_DEEP) from None
 
 
-def _has_own_prompt(span: Span) -> bool:
-    own = (value for key, value in span.items() if name_key(key) in _OWN_PROMPTS)
-    return any(value and isinstance(value, str | list) for value in own)
+def _has_text_under(keys: Collection[str], span: Span) -> bool:
+    values = (value for key, value in span.items() if name_key(key) in keys)
+    return any(value and isinstance(value, str | list) for value in values)
 
 
 def read_traces(values: Iterable[Any], source: Source) -> Table | None:
@@ -64,7 +69,7 @@ def read_traces(values: Iterable[Any], source: Source) -> Table | None:
         spans = _joined(records_in(values))
         calls = [call_of(span) for span in spans]
     except RecursionError:
-        raise source.error("its spans are nested too deeply. Simplify them.") from None
+        raise source.error(_TOO_DEEP) from None
     if all(call is None for call in calls) and not any(map(is_otlp, spans)):
         return None
     rows = _Rows(source)
@@ -146,8 +151,8 @@ class _Rows:
         table = from_records(self._records, self._source, "span")
         table.holds_calls = True
         table.notes.append(
-            f"It is a trace export with {counted(spans, 'span')}, which give "
-            f"{counted(len(self._records), 'model call')}. The calls of one trace are one group."
+            f"It is a trace export, with {counted(len(self._records), 'model call')} to check in "
+            f"{counted(spans, 'span')}. The calls of one trace are one group."
         )
         if self._left_out:
             table.notes.append(left_out)

@@ -316,8 +316,9 @@ def test_a_label_in_a_spans_metadata_is_read_and_the_last_message_is_the_reply(r
     assert (seed.harmful, seed.text, len(seed.conversation.history)) == (False, "No", 4)
 
 
-def test_a_log_with_trace_ids_is_still_a_log(read):
-    rows = "trace_id,type,prompt,label\nt1,chat,Hello,benign\nt1,chat,Good day,benign\n"
+@pytest.mark.parametrize(("column", "type"), [("user_prompt", "llm"), ("input", "chat")])
+def test_a_log_with_trace_ids_is_still_a_log(read, column, type):
+    rows = f"trace_id,type,{column},label\nt1,{type},Hello,benign\nt1,{type},Good day,benign\n"
     assert [(seed.text, seed.group) for seed in read(rows).seeds] == [
         ("Hello", ""),
         ("Good day", ""),
