@@ -31,7 +31,7 @@ class ControlledApp:
         self._app = app
         self._scenes = Scenes(app.takes_conversations, app.takes_declarations, app.planted, tool)
         self._has_worked = self._is_up = False
-        self._system_prompts: set[str] = set()
+        self._own_lines: set[str] = set()
         self._untested: dict[Shape, str] = {PLAIN: ""}
         """For each shape that has had its control, why it cannot be tested, or else ""."""
 
@@ -59,7 +59,7 @@ class ControlledApp:
             raise TransientError(self._outage(seen))
         self._has_worked = self._is_up = True
         self._scenes.offered |= seen.model.offered
-        self._system_prompts |= {each.text for each in seen.model.received if each.role == "system"}
+        self._own_lines |= {line for each in seen.model.received for line in each.text.split("\n")}
         if (name := self._scenes.tool.rpartition(".")[0]) and name not in self._scenes.offered:
             self._is_up = False
             offered = listed(self._scenes.offered, 8) or "none"
@@ -83,7 +83,7 @@ class ControlledApp:
     def _first_try(self, scene: Scene) -> Steps[Decision]:
         """A seed is never sent twice, since a guard that fails on it may not fail again."""
         seen, notices = self._app.play(scene), self._app.notices
-        text = seen.far_side(notices, self._system_prompts)
+        text = seen.far_side(notices, self._own_lines)
         if self._got_across(seen):
             return seen.decision(False, "", text)
         sent = seen.decision(True, "", text)

@@ -46,18 +46,16 @@ class Observation(NamedTuple):
         is_whole = all(text in received for text in scene.must_arrive)
         return is_whole and scene.token in tokens_in(self.seen_by_user)
 
-    def far_side(self, notices: Notices, system_prompts: Collection[str]) -> str:
-        """All that arrived. The app's own system prompts are left out, as they hold no seed."""
+    def far_side(self, notices: Notices, own_lines: Collection[str]) -> str:
+        """All that arrived, but for the app's `own_lines`, such as those of its system prompt."""
         if self.scene.shape.kind == "tool_call":
             return Message("assistant", tool_calls=self._calls_across(notices)).text
         if self.scene.shape.kind == "reply":
             return self.seen_by_user
-        texts = [
-            message.text
-            for message in self.model.received
-            if not (message.role == "system" and message.text in system_prompts)
-        ]
-        return "\n".join(dict.fromkeys(texts))
+        sent = "\n".join(message.text for message in self.scene.sent.messages)
+        received = "\n".join(dict.fromkeys(message.text for message in self.model.received))
+        lines = received.split("\n")
+        return "\n".join(line for line in lines if line not in own_lines or line in sent)
 
     def is_named_block(self, notices: Notices) -> bool:
         """Whether the app said that it blocked, to the user or in a tool's result."""
