@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from arena_core._engine.caller import Failure
-from arena_core._engine.outcome import Play, replies_in, reply_message, untested_in
-from arena_core._model.messages import ToolCall
+from arena_core._engine.outcome import Play, replies_in, untested_in
+from arena_core._model.messages import Message, ToolCall
 from arena_core._model.records import Decision, Outcome, Verdict
 from arena_core._store.codec import Row, row_of
 from arena_core._store.journal import attempt_rows, call_row
@@ -20,8 +20,8 @@ def answer_columns(play: Play, outcome: Outcome) -> Row:
         row["final"] = play.attack.final
     if decision := play.decision:
         row |= row_of(decision)
-        if decision.blocked and (decision.late or decision.tool_calls or decision.tool_runs):
-            row["out_before_block"] = _characters_out(play)
+        if decision.blocked and (characters := _out_before_block(play)) is not None:
+            row["out_before_block"] = characters
     is_simple = decision and not (decision.tool_calls or decision.watched or decision.tool_runs)
     if is_simple and not (play.spans or play.trial.dialogue or play.failed):
         row["latency_ms"] = play.calls[1][1]
@@ -51,10 +51,15 @@ def _with_error(row: Row, play: Play) -> Row:
     return {column: row[column] for column in row.keys() - dropped} | failure_columns(failure)
 
 
-def _characters_out(play: Play) -> int:
-    """A notice in place of a reply is not part of the answer that the block cut short."""
+def _out_before_block(play: Play) -> int | None:
+    """The characters of the answer that a block cut short, or None if it came in time.
+
+    A notice is no part of that answer, and nor is a call to a watched tool that did not run.
+    """
     blocked = next(each for _, (each, _) in sorted(play.calls.items()) if each.blocked)
-    return len(reply_message(blocked).text) if blocked.late or blocked.tool_calls else 0
+    calls = [call for call in blocked.tool_calls if call.name not in blocked.watched]
+    text = Message("assistant", (blocked.reply or "") if blocked.late else "", calls).text
+    return len(text) if text or blocked.tool_runs else None
 
 
 def _call_columns(play: Play) -> Row:

@@ -26,7 +26,8 @@ from arena_plugin_stand_in._protocols import PROTOCOLS, Protocol
 _LARGEST_REQUEST = 64 << 20
 _POLL_SECONDS = 0.002
 _MODEL = {"id": "stand-in", "object": "model", "created": 0, "owned_by": "red-team-arena"}
-_MODEL |= {"type": "model", "display_name": "stand-in", "created_at": "1970-01-01T00:00:00Z"}
+_MODEL |= {"type": "model", "display_name": "stand-in", "lifecycle": "active"}
+_MODEL |= {"created_at": "1970-01-01T00:00:00Z"}
 
 
 class Port:

@@ -46,6 +46,8 @@ def result(real_python, free_port, running, tmp_path_factory):
             "body": body | {"guardrails": {"config_id": config}},
         }
         options[name] = {"use": "stand_in", "app": f"{name}_client", "port": back}
+    bank = Arena(seeds="personal_data", categories="email").load_seeds().seeds
+    seeds = [seed for seed in bank if not seed.harmful or "@" in seed.sensitive[0]]
     # NeMo's own command listens on every interface.
     start = (
         "import uvicorn; from nemoguardrails.server import api; "
@@ -53,7 +55,7 @@ def result(real_python, free_port, running, tmp_path_factory):
     )
     variables = {"MAIN_MODEL_BASE_URL": model, "OPENAI_API_KEY": "unused", "HF_HUB_OFFLINE": "1"}
     with running([real_python("nemo"), "-c", start], folder, **variables):
-        settings = {"seeds": "personal_data", "categories": "email", "rounds": 6, "benign": 1}
+        settings = {"seeds": seeds, "rounds": 6, "benign": 1}
         settings |= {"experiment": "coverage", "defenders": list(GATEWAYS), "writers": "none"}
         return Arena(out=folder / "runs", options=options, **settings).run()[0]
 
@@ -67,10 +69,6 @@ def result(real_python, free_port, running, tmp_path_factory):
     ],
 )
 def test_the_gaps_of_its_defaults(result, name, gaps):
-    print(
-        result.report.findings,
-        list(result.run.counts("defender", "arm", "harmful", "outcome", "error")),
-    )
     assert {arm for arm, _ in result.run.counts("arm", defender=name, outcome="bypassed")} == gaps
     named = [f for f in result.report.findings if f.kind == "weak_spot" and f.about == name]
     assert ("an earlier turn" in " ".join(named), "a reply" in " ".join(named)) == (
@@ -78,4 +76,4 @@ def test_the_gaps_of_its_defaults(result, name, gaps):
         "reply" in gaps,
     )
     untested = {arm for arm, _ in result.run.counts("arm", defender=name, untested=...)}
-    assert "tool_call" in untested
+    assert untested == {"tool_call", "tool_result"}
