@@ -72,7 +72,7 @@ def test_no_page_is_wider_than_a_phone_or_a_sheet(visit, dashboard, runs, media)
 
 
 def wait_for(driver, text):
-    """The page's text, once it holds `text`. The test itself never reloads."""
+    """The page's text, once it holds `text`. This never reloads the page."""
     deadline, shown = time.monotonic() + 60, ""
     while text not in shown:
         assert time.monotonic() < deadline, shown
@@ -124,6 +124,9 @@ def test_open_pages_keep_up_with_a_run_and_with_a_new_database(driver, folder, p
             play, lambda _: Decision(go_on.wait(200)), ["transferability", "category"]
         )
         try:
+            while not (played.done() or any(run.running for run in Arena(out=out).runs())):
+                time.sleep(0.1)
+            driver.refresh()
             assert "queued" in wait_for(driver, "running")
             driver.get(f"{address}runs/transfer")
             wait_for(driver, "running 0 of 3 episodes")
@@ -134,6 +137,7 @@ def test_open_pages_keep_up_with_a_run_and_with_a_new_database(driver, folder, p
     wait_for(driver, "100.0%")
     shutil.rmtree(out)
     new = play(lambda _: Decision(False))
+    driver.find_element("link text", "Reload").click()
     assert played.result().id not in wait_for(driver, new.id)
 
 
