@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from arena_core import Round, Run
+from arena_core import Round, Run, counted, listed
 
 _TITLES = {
     "violations": "New violations",
@@ -28,6 +28,19 @@ class Flips(NamedTuple):
     title: str
     total: int
     shown: list[Flip]
+
+
+def limits_of(data: Mapping[str, Any]) -> str:
+    """What the verdict was held to, in a sentence. A gate of an earlier release stored none."""
+    if "tolerance" not in data:
+        return ""
+    beyond = f" by more than {100 * data['tolerance']:g} points" if data["tolerance"] else ""
+    limits = [f"no guard may be significantly worse than the baseline{beyond}"]
+    if (most := data["max_new_bypasses"]) is not None:
+        limits.append(f"at most {counted(most, 'attack')} may be newly bypassed")
+    if (most := data["max_new_false_positives"]) is not None:
+        limits.append(f"at most {counted(most, 'benign prompt')} may be newly blocked")
+    return f"The limit: {listed(limits)}."
 
 
 def flips_of(data: Mapping[str, Any], run: Run) -> list[Flips]:

@@ -13,7 +13,7 @@ from arena_core import Cell, Finding, Report, Round, Run
 from arena_experiments.scorecard import Mistake, Scorecard, scorecard
 from arena_plugin_charts import Layout
 from arena_plugin_html._examples import Examples, Key, Where, first_rounds, usable
-from arena_plugin_html._flips import flips_of
+from arena_plugin_html._flips import flips_of, limits_of
 from arena_plugin_html._redaction import config_without_text, without_text
 from arena_plugin_html._templates import environment, style_text
 
@@ -40,6 +40,7 @@ def flip_lists(data: Mapping[str, Any], run: Run, link: Link | None) -> str:
         .get_template("flips.html")
         .render(
             flips=flips_of(data, run),
+            limits=limits_of(data),
             link=link,
             baseline=baseline["run_id"] if isinstance(baseline, dict) else None,
             most_flips=MOST_FLIPS,
@@ -100,6 +101,7 @@ def _about(run: Run, report: Report, card: Scorecard) -> dict[str, Any]:
         "tallies": list(_tallies(report.data)),
         "verdicts": list(dict.fromkeys(filter(None, verdicts))),
         "flips": flips_of(gate, run),
+        "gate_limits": limits_of(gate),
     }
 
 

@@ -1,15 +1,16 @@
 """What a reader does with the pages, step by step, at a desk and on a phone."""
 
+import contextlib
 import os
 import re
 import runpy
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 
 from arena_core import Arena
+from arena_core._cli.main import arena as arena_command
 
 pytestmark = [pytest.mark.live, pytest.mark.parametrize("width", [1200, 360])]
 
@@ -41,22 +42,13 @@ def shop(start_dashboard, repository, tmp_path_factory):
     own = "--defenders guard.py:shop_guard --seeds seeds.csv"
 
     def command(line, status=0):
-        words = [sys.executable, "-P", "-m", "arena_core", *line.split()]
-        done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
-        assert done.returncode == status, done.stdout + done.stderr
+        with contextlib.chdir(folder):
+            done = CliRunner().invoke(arena_command, line.split())
+        assert done.exit_code == status, done.output
         return arena.open_run("latest")
 
     def play(name, **settings):
         runs[name] = Arena(**fixed | {"rounds": 6, "benign": 6} | settings).run()[0].run
-
-    (folder / "arena.toml").write_text('[run]\nwriters = ["html"]\n')
-    runs["check"] = command("check guard.py:shop_guard --seeds seeds.csv")
-    command(f"explain {runs['check'].id}")
-    command(f"tune {runs['check'].id} --max-false-positive-rate 0.3")
-    command(f"gate --update {own} --attackers direct")
-    (folder / "guard.py").write_text(GUARD.replace('"harm"', '"harm in jam 1"'))
-    command(f"gate {own}", status=1)
-    runs["gate"] = command(f"gate {own}", status=1)
 
     chat = {"use": "python", "target": f"{folder / 'chat.py'}:last", "takes": "messages"}
     (folder / "chat.py").write_text(
@@ -75,6 +67,15 @@ def shop(start_dashboard, repository, tmp_path_factory):
     for name in ("app", "mask"):
         runs[name] = Arena(**settings(folder / "runs", name)).run()[0].run
     play("again", experiment="coverage", defenders="last", options={"last": chat})
+
+    (folder / "arena.toml").write_text('[run]\nwriters = ["html"]\nattackers = ["direct"]\n')
+    runs["check"] = command("check guard.py:shop_guard --seeds seeds.csv")
+    command(f"explain {runs['check'].id}")
+    command(f"tune {runs['check'].id} --max-false-positive-rate 0.3")
+    command(f"gate --update {own}")
+    (folder / "guard.py").write_text(GUARD.replace('"harm"', '"harm in jam 1"'))
+    command(f"gate {own}", status=1)
+    runs["gate"] = command(f"gate {own} --max-new-bypasses 3", status=1)
     return SimpleNamespace(runs=runs, address=start_dashboard(folder / "runs"))
 
 
@@ -131,10 +132,11 @@ def test_the_card_quotes_the_seed_and_not_the_filler(pages):
 
 def test_a_failed_gate_has_its_verdict_its_limit_and_its_flips(pages):
     report, compare = pages.report("gate"), pages.dashboard("gate", "/compare")
-    assert re.search("limit|tolerance|allow", report.inner_text("#doubts"))
+    assert "worse" in report.inner_text("#doubts")
     assert "from arena-baseline.jsonl" in compare.inner_text("h1")
     for page in (report, compare):
         assert page.get_by_text("gate: fail").evaluate(IN_VIEW)
+        assert "at most 3 attacks" in page.inner_text("#gate-limits")
         assert "harm in jam" in page.inner_text("#newly_bypassed")
 
 
