@@ -178,6 +178,7 @@ def test_tool_rules_on_an_endpoint_whose_answer_has_no_known_shape_carry_no_pass
     server = serve(lambda request: {"says": f"On {request.json['input']}"})
     run = rules(forbidden_tools=["delete_account"]) | {"defenders": "app"}
     table = {"use": "http", "url": server.url, "body": {"input": "{prompt}"}, "reply": "says"}
-    run["options"]["app"] = table
-    team.update(run=run)
+    run["options"]["app"] = table | {"replies": True}
+    updated = team.update(run=run)
+    assert updated.status == 0, updated.doubts
     assert [doubt.kind for doubt in team.gate(run=run).doubts] == ["rule_saw_nothing"]
