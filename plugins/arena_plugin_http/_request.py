@@ -49,6 +49,7 @@ class Request:
         self.takes_messages = bool(self._lists)
         self.takes_tools = any(text == "{tools}" for _, text in _strings(self._body))
         names = _slots([self._headers, self._query, self._body])
+        self._takes_question = "last_user_message" in names
         self.carried = [name for name in names if name.startswith(("answer.", "header."))]
         """The placeholders that take their values from an earlier answer."""
         self.tools: Sequence[Mapping[str, Any]] = ()
@@ -77,10 +78,13 @@ class Request:
     ) -> Call:
         last, messages = conversation.new[-1], conversation.messages
         tokens = {name: source.fetch() for name, source in self._sources.items()}
-        asked = next((each.text for each in reversed(messages) if each.role == "user"), "")
         values: dict[str, Any] = {"prompt": last.text, "role": last.role, "session": session}
-        values |= {"last_user_message": asked, **self._secrets, **tokens}
-        values |= self._carried_values(conversation, carried or {})
+        values |= self._secrets | tokens
+        if self._takes_question:
+            asked = (each.text for each in reversed(messages) if each.role == "user")
+            values["last_user_message"] = next(asked, "")
+        if self.carried:
+            values |= self._carried_values(conversation, carried or {})
         shape: Any = "gemini_openai" if self.wants_signatures else "openai"
         for name in self._lists:
             shape = name.partition(".")[2] or shape
@@ -89,7 +93,8 @@ class Request:
             values["tools"] = [_declaration(tool, shape) for tool in self.tools] or _LEFT_OUT
         query = self._query and _as_texts(_fill(self._query, values))
         headers = self._changing and _as_texts(_fill(self._changing, values))
-        has_forged_calls = shape == "openai" and any(each.tool_calls for each in messages)
+        is_unsigned = self.takes_messages and shape == "openai"
+        has_forged_calls = is_unsigned and any(each.tool_calls for each in messages)
         body = _fill(self._body, values)
         return Call(body, query, headers, list(tokens.values()), has_forged_calls)
 
