@@ -21,7 +21,7 @@ NAVIGATION = {
     "See the answer": ["results", "reports", "dashboard", "export", "database"],
     "Scale up": ["engine", "clusters", "performance"],
     "Extend it": ["plugins", "writing-experiments", "architecture", "../CONTRIBUTING"],
-    "Examples": ["../examples/*/README"],
+    "Examples": ["../examples/*/README", "examples/*/README"],
     "Look up": ["cli", "components", "api", "../CHANGELOG"],
 }
 """The pages under docs/, by the sidebar's headings. A page that is not listed fails the build."""
@@ -32,7 +32,7 @@ html_theme = "furo"
 
 # The sources are read from the repository's root, so that links out of docs/ are checked too.
 root_doc = "README"
-include_patterns = ["*.md", "docs/*.md", "docs/*/*.md", "examples/*/README.md"]
+include_patterns = ["*.md", "docs/*.md", "docs/**/*.md", "examples/*/README.md"]
 exclude_patterns = [".*", "build", "runs"]
 
 myst_heading_anchors = 6
