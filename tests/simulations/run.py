@@ -1,4 +1,4 @@
-"""Plays simulated runs through the real engine, and prints the rows of docs/statistics.md.
+"""Plays simulated runs through the real engine, and prints the rows of docs/simulations.md.
 
     python tests/simulations/run.py [--scale 0.1] [NAME ...]
 
