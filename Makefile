@@ -48,7 +48,7 @@ bench:
 
 # The docs' figures from many simulated runs. The last needs XSTest's replies in ARENA_TEST_DATA.
 simulate: $(VENV)/.test
-	for name in run tune gate ledger planted check; do $(BIN)/python tests/simulations/$$name.py || exit; done
+	for name in run tune gate ledger planted check label; do $(BIN)/python tests/simulations/$$name.py || exit; done
 	$(BIN)/python tests/simulations/review.py "$$ARENA_TEST_DATA"
 
 clean:

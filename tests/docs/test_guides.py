@@ -15,6 +15,7 @@ OFFLINE_PAGES = [
     "docs/configuration.md",
     "docs/engine.md",
     "docs/experiments.md",
+    "docs/no-labels.md",
     "docs/python.md",
     "docs/quality.md",
     "docs/statistics.md",
