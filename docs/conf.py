@@ -3,26 +3,35 @@
 import posixpath
 
 NAVIGATION = {
-    "Start": ["tutorial", "check", "configuration", "python"],
+    "Start": ["terms"],
+    "A filter": ["tutorial", "check", "explain", "tune", "regression-gate"],
+    "A masker": ["masking", "sensitive-values", "maskers-compared"],
+    "An agent": ["agents", "frameworks", "rules", "planted", "positions", "../examples/*/README"],
+    "A gateway": ["gateway", "stand-in"],
+    "A log with no labels": ["no-labels", "labelling"],
+    "A research question": ["research", "experiments", "quality", "attackers", "judges"],
+    "A plugin to write": [
+        "plugins",
+        "writing-experiments",
+        "plugin-reference",
+        "api",
+        "examples/*/README",
+    ],
     "Connect a guard": [
         "your-guardrail",
         "endpoints",
         "models",
         "guards",
         "classifiers",
-        "stand-in",
-        "masking",
+        "pipeline",
         "baselines",
     ],
     "Bring data": ["seeds", "conversations", "traces", "import"],
-    "Attack and judge": ["attackers", "judges", "rules", "agents"],
-    "Ask a question": ["experiments", "quality", "statistics"],
-    "Improve a guard": ["explain", "tune", "regression-gate"],
-    "See the answer": ["results", "reports", "dashboard", "export", "database"],
-    "Scale up": ["engine", "clusters", "performance"],
-    "Extend it": ["plugins", "writing-experiments", "architecture", "../CONTRIBUTING"],
-    "Examples": ["../examples/*/README", "examples/*/README"],
-    "Look up": ["cli", "components", "api", "../CHANGELOG"],
+    "Set up a run": ["configuration", "python", "engine", "clusters"],
+    "Read the answer": ["scorecard", "reports", "dashboard", "results", "export", "database"],
+    "Methods": ["statistics", "check-method", "labelling-method", "planted-method", "performance"],
+    "Look up a name": ["cli", "components", "../CHANGELOG"],
+    "Work on the arena": ["architecture", "../CONTRIBUTING"],
 }
 """The pages under docs/, by the sidebar's headings. A page that is not listed fails the build."""
 
