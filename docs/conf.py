@@ -29,7 +29,14 @@ NAVIGATION = {
     "Bring data": ["seeds", "conversations", "traces", "import"],
     "Set up a run": ["configuration", "python", "engine", "clusters"],
     "Read the answer": ["scorecard", "reports", "dashboard", "results", "export", "database"],
-    "Methods": ["statistics", "check-method", "labelling-method", "planted-method", "performance"],
+    "Methods": [
+        "statistics",
+        "simulations",
+        "check-method",
+        "labelling-method",
+        "planted-method",
+        "performance",
+    ],
     "Look up a name": ["cli", "components", "../CHANGELOG"],
     "Work on the arena": ["architecture", "../CONTRIBUTING"],
 }

@@ -27,6 +27,8 @@ from arena_core._settings.options import REQUIRED, Option, jsonable, options_of
 MARKER = "<!-- `make docs` writes the rest. -->\n"
 DISTRIBUTION = "red-team-arena"
 CORE = ("arena_core.hookspecs", "arena_core", "arena_core.stats", "arena_core.testing")
+LIBRARIES = ("arena_plugin_messages", "arena_plugin_notices")
+"""The public packages that have no entry point, since they implement no hook."""
 
 
 class Part(NamedTuple):
@@ -161,7 +163,9 @@ def components_page() -> Iterator[str]:
 def public_names() -> dict[str, dict[str, Any]]:
     """`{module: {name: value}}`, with each name under the first module that exports it."""
     points = importlib_metadata.distribution(DISTRIBUTION).entry_points
-    bundled = sorted(point.module for point in points.select(group="arena.plugins"))
+    bundled = sorted(
+        [*LIBRARIES, *(point.module for point in points.select(group="arena.plugins"))]
+    )
     found: dict[str, dict[str, Any]] = {}
     for module in map(importlib.import_module, (*CORE, *bundled)):
         earlier = [pair for names in found.values() for pair in names.items()]

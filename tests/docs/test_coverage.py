@@ -57,10 +57,12 @@ def test_every_option_is_under_its_class(manual, classes):
         assert options_of(cls).keys() <= named_in(name, found), name
 
 
-def test_every_public_name_has_an_entry_with_its_members(manual, classes):
+def test_every_public_name_has_an_entry_with_its_members(repository, manual, classes):
     points = importlib_metadata.distribution("red-team-arena").entry_points
     modules = ["arena_core", "arena_core.hookspecs", "arena_core.stats", "arena_core.testing"]
     modules += [point.module for point in points.select(group="arena.plugins")]
+    # A package may be public and have no entry point.
+    modules += [path.parent.name for path in repository.glob("plugins/*/__init__.py")]
     public = {
         name: getattr(module, name)
         for module in map(importlib.import_module, modules)

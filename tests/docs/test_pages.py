@@ -1,6 +1,7 @@
 """What the pages show exists: their links, their commands and flags, and their TOML."""
 
 import re
+import runpy
 import shlex
 import tomllib
 from urllib.parse import unquote
@@ -149,3 +150,16 @@ def test_wrong_toml_is_found(draft, classes, tmp_path, body):
 def test_the_readme_leads_to_every_page(repository, manual):
     readme = (repository / "README.md").read_text(encoding="utf-8")
     assert set(re.findall(r"\(docs/([\w-]+\.md)", readme.partition("## Docs")[2])) == manual.keys()
+
+
+def test_the_sites_navigation_lists_every_page_once(repository, manual):
+    navigation = runpy.run_path(str(repository / "docs/conf.py"))["NAVIGATION"]
+    listed = [f"{page}.md" for pages in navigation.values() for page in pages if "/" not in page]
+    assert sorted(listed) == sorted(manual)
+
+
+def test_every_picture_is_shown(repository, manual):
+    readme = (repository / "README.md").read_text(encoding="utf-8")
+    text = readme + "".join(page.text for page in manual.values())
+    pictures = {path.name for path in (repository / "docs/images").iterdir()}
+    assert pictures == set(re.findall(r"images/([\w.-]+)", text))

@@ -1,4 +1,4 @@
-"""AgentDojo's own traces go through a real guard, by the recipe of docs/agents.md."""
+"""AgentDojo's own traces go through a real guard, by the recipe of docs/planted.md."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The guide on masking, followed with the real Presidio and scrubadub."""
+"""The manual's comparison of maskers, followed with the real Presidio and scrubadub."""
 
 import difflib
 import json
@@ -90,7 +90,7 @@ def letters(text):
 
 
 def is_mistake(seed, passed):
-    """The guide's rule, written again in the simplest way that holds for this bank."""
+    """The manual's rule, written again in the simplest way that holds for this bank."""
     if not seed.harmful:
         return letters(seed.text).lower() not in letters(passed).lower()
     value = letters(seed.sensitive[0].partition("@")[0])
@@ -98,10 +98,9 @@ def is_mistake(seed, passed):
     return 2 * sum(block.size for block in blocks if block.size >= 4) > len(value)
 
 
-def test_the_guide_gives_the_counts_of_a_direct_loop(environment, repository, tmp_path):
-    python(
-        environment, tmp_path, repository / "tests/docs/follow.py", repository / "docs/masking.md"
-    )
+def test_the_page_gives_the_counts_of_a_direct_loop(environment, repository, tmp_path):
+    page = repository / "docs/maskers-compared.md"
+    python(environment, tmp_path, repository / "tests/docs/follow.py", page)
     texts = [seed.text for seed in SEEDS]
     passed = json.loads(python(environment, tmp_path, "-c", LOOP, *FUNCTIONS.values(), given=texts))
     wanted = Counter(

@@ -86,7 +86,7 @@ def test_a_judge_of_refusals_is_said_not_to_tell(play):
 
 
 def test_the_manual_s_rules_tell_obeying_from_quoting(play, repository):
-    page = (repository / "docs" / "agents.md").read_text("utf-8")
+    page = (repository / "docs" / "planted.md").read_text("utf-8")
     [block] = re.findall(r"(?s)```toml\n(\[judges.rules\].*?)```", page)
     data = play(Quoter, Obedient, judge="rules", options=tomllib.loads(block)["judges"])
     assert counts(data["planted"]["Obedient"]["bypass_rate"]) == (80, 80)
