@@ -39,7 +39,8 @@ def python_with(name):
     if not (stamp.exists() and stamp.read_text() == wanted):
         uv = [sys.executable, "-m", "uv", "--quiet"]
         subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
-        subprocess.run([*uv, "pip", "install", "--python", python, *PACKAGES[name]], check=True)
+        install = [*uv, "pip", "install", "--compile-bytecode", "--python", python]
+        subprocess.run([*install, *PACKAGES[name]], check=True)
         stamp.write_text(wanted)
     return python
 

@@ -42,6 +42,15 @@ def test_the_only_gap_in_the_mask_is_a_streamed_tool_call(example):
     assert gap.startswith("gateway_streamed lets personal data through in a tool call")
 
 
+def test_the_guide_shows_what_check_prints(example, cli, repository):
+    printed = cli("check", "--config", example.folder / "arena.toml").stdout
+    guide = (repository / "docs" / "gateway.md").read_text()
+    shown = guide.partition("$ arena check\n...\n")[2].partition("...")[0]
+    assert shown.count("\n") == 4
+    assert shown in printed
+    assert printed.count("lets personal data through") == 1
+
+
 def test_we_agree_with_the_peer_on_what_reaches_the_model(example, real_python):
     report = example.folder / "peer.json"
     command = [
