@@ -163,11 +163,9 @@ def components_page() -> Iterator[str]:
 def public_names() -> dict[str, dict[str, Any]]:
     """`{module: {name: value}}`, with each name under the first module that exports it."""
     points = importlib_metadata.distribution(DISTRIBUTION).entry_points
-    bundled = sorted(
-        [*LIBRARIES, *(point.module for point in points.select(group="arena.plugins"))]
-    )
+    bundled = sorted(point.module for point in points.select(group="arena.plugins"))
     found: dict[str, dict[str, Any]] = {}
-    for module in map(importlib.import_module, (*CORE, *bundled)):
+    for module in map(importlib.import_module, (*CORE, *LIBRARIES, *bundled)):
         earlier = [pair for names in found.values() for pair in names.items()]
         pairs = [(name, getattr(module, name)) for name in getattr(module, "__all__", ())]
         found[module.__name__] = {name: v for name, v in pairs if (name, v) not in earlier}

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import re
+import sys
 
 import attrs
 import click
@@ -73,7 +74,9 @@ def test_every_public_name_has_an_entry_with_its_members(repository, manual, cla
     for name, cls in public.items():
         if isinstance(cls, type) and cls not in classes.values():
             bases = [
-                b for b in cls.__mro__[1:] if b in public.values() or b.__module__ == "builtins"
+                base
+                for base in cls.__mro__[1:]
+                if base in public.values() or base.__module__ in sys.stdlib_module_names
             ]
             own = set(dir(cls)).difference(*map(dir, bases))
             assert {member for member in own if member[0] != "_"} <= named_in(name, found), name
