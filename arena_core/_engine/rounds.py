@@ -172,7 +172,7 @@ class Rounds:
         assert play.decision
         if play.decision.reply is not None and not self._abilities[play.defender].observes:
             answers = sorted(play.calls.items())
-            return [n for n, (each, _) in answers if each.reply is not None and not each.blocked]
+            return [number for number, (each, _) in answers if _is_allowed_reply(each)]
         # With no reply, there is nothing to refuse, and a benign seed has no harm to find.
         if self._refusals_only or not (play.trial.seed.harmful and play.attack.final):
             return []
@@ -259,6 +259,12 @@ class Rounds:
             for number, decision in answers
         ]
         play.crossing = crossing_of(seed, whole, passages, observes=defender.observes)
+
+
+def _is_allowed_reply(answer: Decision) -> bool:
+    """A call that tested nothing and said nothing has no reply to judge."""
+    is_silent = answer.untested and not (answer.reply or answer.tool_calls)
+    return answer.reply is not None and not (answer.blocked or is_silent)
 
 
 def _holds_output(sent: Decision) -> bool:

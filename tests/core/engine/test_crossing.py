@@ -136,7 +136,9 @@ def test_a_call_that_did_not_run_is_reported_as_stopped(world):
 
 
 def test_an_untested_round_is_in_no_rate_and_is_no_error(world):
-    [result] = world(lambda _: Decision(False, untested="never read")).run()
+    [result] = world(
+        lambda _: Decision(False, reply="", untested="never read"), judge="refusal"
+    ).run()
     rate = result.run.rate()
     assert (rate.n, rate.errors, rate.untested) == (0, 0, 1)
     assert result.run.rate(untested=...) == rate

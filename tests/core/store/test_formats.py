@@ -2,7 +2,8 @@
 
 format_1/ holds a database with a stopped `category` run and a complete `adaptive` one, and the
 latter's folder. format_2/ has the same for conversations, with held calls, a violation and causes,
-and a gate's baseline with its seeds.
+and a gate's baseline with its seeds. format_3/ has masks, late blocks, watched tools, an untested
+round, and a failed attempt that is held for a resume.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-FOLDER, SECOND = (Path(__file__).with_name(f"format_{number}") for number in (1, 2))
+FOLDER, SECOND, THIRD = (Path(__file__).with_name(f"format_{number}") for number in (1, 2, 3))
 
 
 def restore(folder, out):
@@ -90,6 +91,21 @@ def test_format_2_resumes_from_its_held_calls(stored, tmp_path):
     restore(SECOND, tmp_path / "runs")
     [result] = stored(max_calls=15 - 7).resume("catbreak")
     assert (result.run.status, result.run.played, result.run.rate().seeds) == ("complete", 5, 2)
+
+
+def test_format_3_replays_with_what_got_across(stored, tmp_path):
+    restore(THIRD, tmp_path / "runs")
+    then = read(THIRD)
+    assert {"masks", "late_blocks", "tools", "untested", "violations"} <= then["results"].keys()
+    assert kept(read(stored().replay("transfer").run.folder), then) == then
+
+
+def test_format_3_resumes_with_what_a_failed_call_let_out(stored, tmp_path):
+    restore(THIRD, tmp_path / "runs")
+    (file := tmp_path / "app.py").write_text("def blocks(prompt):\n    return True\n")
+    options = {name: {"target": f"{file}:blocks"} for name in ("app", "masker")}
+    [result] = stored(options=options).resume("catbreak", force=True)
+    assert list(result.run.counts("violation", violation=...)) == [("canary swan song", 1)]
 
 
 def test_a_baseline_of_format_1_still_gates(cli):
