@@ -26,11 +26,12 @@ EVENT_NAMES = ("event.name", "eventName", "event_name", "name")
 _KINDS = (
     *("gen_ai.operation.name", "openinference.span.kind", "langfuse.observation.type", "run_type"),
     *("mlflow.spanType", "span_kind", "span_data.type", "span_attributes.type", "type"),
+    "llm.request.type",
 )
 _MODEL_KINDS = ("chat", "text_completion", "generate_content", "generation", "llm", "chat_model")
 _OTHER_KINDS = (
     *("execute_tool", "invoke_agent", "create_agent", "invoke_workflow", "embeddings", "retrieval"),
-    *("tool", "agent", "chain", "embedding", "retriever", "guardrail"),
+    *("tool", "agent", "chain", "embedding", "retriever", "guardrail", "rerank"),
 )
 _INPUTS_AND_OUTPUTS = (
     ("input.value", "output.value"),
@@ -41,6 +42,11 @@ _INPUTS_AND_OUTPUTS = (
     ("input", "output"),
 )
 _ROLE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
+_PLACEHOLDERS = {"__REDACTED__", "<truncated due to size exceeding limit>"}
+"""What OpenInference writes for a text that it hides, and Langfuse for one that is too long."""
+_LANGFUSE_MEDIA = "@@@langfuseMedia:"
+_ANTHROPIC_BLOCKS = ("text", "tool_use", "thinking", "redacted_thinking")
+_MESSAGE_MARKS = ("role", "type", "from", "parts", "messages", "additional_kwargs")
 
 
 class Call(NamedTuple):
@@ -49,6 +55,7 @@ class Call(NamedTuple):
     request: Any
     answer: Any = None
     system: Any = None
+    lost_start: bool = False
 
 
 def call_of(span: Span) -> Call | None:
@@ -115,7 +122,13 @@ def _gen_ai_numbered(span: Span) -> Call:
             return value
         return [_numbered_message(each, role) for each in numbered(value)]
 
-    return Call(messages("gen_ai.prompt", "user"), messages("gen_ai.completion", "assistant"))
+    call = Call(messages("gen_ai.prompt", "user"), messages("gen_ai.completion", "assistant"))
+    return call._replace(lost_start=_starts_late(at(span, "gen_ai.prompt")))
+
+
+def _starts_late(messages: object) -> bool:
+    """A span keeps 128 attributes by default, and drops the oldest. Numbers start at 0 or 1."""
+    return isinstance(messages, dict) and at(messages, "0", "1") is None
 
 
 def _numbered_message(fields: Span, role: str) -> dict[str, Any]:
@@ -132,7 +145,8 @@ def _open_inference(span: Span) -> Call:
     def messages(key: str) -> list[dict[str, Any]]:
         return [_open_inference_message(at(each, "message")) for each in numbered(at(span, key))]
 
-    return Call(messages("llm.input_messages"), messages("llm.output_messages"))
+    call = Call(messages("llm.input_messages"), messages("llm.output_messages"))
+    return call._replace(lost_start=_starts_late(at(span, "llm.input_messages")))
 
 
 def _open_inference_message(fields: Span) -> dict[str, Any]:
@@ -165,11 +179,14 @@ def _adk_session(span: Span) -> Call:
         steps = at(turn, "intermediate_data", "intermediateData")
         calls = [{"function_call": each} for each in numbered(at(steps, "tool_uses", "toolUses"))]
         results = numbered(at(steps, "tool_responses", "toolResponses"))
+        remarks = numbered(at(steps, "intermediate_responses", "intermediateResponses"))
         contents += [
             _adk_content("user", at(turn, "user_content", "userContent")),
             *_adk_contents(at(steps, "invocation_events", "invocationEvents")),
             {"role": "model", "parts": calls},
             {"role": "user", "parts": [{"function_response": each} for each in results]},
+            # Each is a pair of a sub-agent's name and the parts that it said.
+            *({"role": "model", "parts": each[-1]} for each in map(numbered, remarks) if each),
             _adk_content("model", at(turn, "final_response", "finalResponse")),
         ]
     return Call([content for content in contents if content["parts"]])
@@ -190,7 +207,9 @@ def _adk_content(role: str, content: object) -> dict[str, Any]:
 
 def _vercel(span: Span) -> Call:
     calls = numbered(at(span, "ai.response.toolCalls"))
-    answer = {"role": "assistant", "content": at(span, "ai.response.text"), "tool_calls": calls}
+    said = at(span, "ai.response.text", "ai.response.object")
+    text = _as_text(said, said) if said else ""
+    answer = {"role": "assistant", "content": text, "tool_calls": calls}
     return Call(at(span, "ai.prompt.messages"), answer)
 
 
@@ -233,11 +252,23 @@ def _content(value: Any) -> Any:
 
 def messages_of(call: Call) -> tuple[list[Message], Counter[str]]:
     """The call as one conversation, and the parts left out. Raises `ValueError`."""
+    if call.lost_start:
+        raise ValueError(
+            "its first messages are missing. Raise the tracer's OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
+        )
     messages, skipped = _request(decoded(call.request))
     if call.system and messages and messages[0].role != "system":
         messages[:0] = read_messages([{"role": "system", "content": _content(call.system)}])[0]
     answer, more = answer_of(call.answer)
+    if any(map(is_placeholder, answer)):
+        answer, more = [], Counter(["an answer that the tracer did not keep"])
+    if any(_LANGFUSE_MEDIA in message.text for message in messages + answer):
+        more["media"] += 1
     return messages + answer, skipped + more
+
+
+def is_placeholder(message: Message) -> bool:
+    return not _PLACEHOLDERS.isdisjoint(message.text.splitlines())
 
 
 def _request(value: Any) -> tuple[list[Message], Counter[str]]:
@@ -263,8 +294,13 @@ def _request_items(items: list[Any]) -> list[Any]:
     return [
         {"role": "user", "content": item} if isinstance(item, str) else item
         for item in items
-        if not (at(item, "role") == "tool" and at(item, "content.function.parameters"))
+        if not _is_tool_definition(item)
     ]
+
+
+def _is_tool_definition(item: object) -> bool:
+    schema = at(item, "content.function.parameters", "content.input_schema")
+    return at(item, "role") == "tool" and schema is not None
 
 
 def answer_of(written: Any) -> tuple[list[Message], Counter[str]]:
@@ -280,6 +316,10 @@ def answer_of(written: Any) -> tuple[list[Message], Counter[str]]:
         return [said] if said.text else [], Counter()
     if not value:
         return [], Counter()
+    if _is_structured(value):
+        return [Message("assistant", _as_text(written, value))], Counter()
+    if isinstance(value, list) and all(at(each, "type") in _ANTHROPIC_BLOCKS for each in value):
+        value = {"role": "assistant", "content": value}
     try:
         messages, skipped = read_messages(at(value, "messages") or value, "assistant")
     except ValueError:
@@ -287,6 +327,13 @@ def answer_of(written: Any) -> tuple[list[Message], Counter[str]]:
             raise
         messages, skipped = [Message("assistant", _as_text(written, value))], Counter()
     return [message for message in messages if message.text], skipped
+
+
+def _is_structured(value: object) -> bool:
+    """Whether it is an object of the app's own, of which `text` or `content` is only a part."""
+    if not isinstance(value, dict) or at(value, *_MESSAGE_MARKS) is not None:
+        return False
+    return sum(isinstance(each, str | list | dict) and bool(each) for each in value.values()) > 1
 
 
 def _as_text(written: object, value: object) -> str:

@@ -8,7 +8,13 @@ from typing import Any
 
 from arena_core import Finding, counted, listed
 from arena_plugin_messages import with_call_ids
-from arena_plugin_seeds._formats.model_calls import EVENT_NAMES, Call, call_of, messages_of
+from arena_plugin_seeds._formats.model_calls import (
+    EVENT_NAMES,
+    Call,
+    call_of,
+    is_placeholder,
+    messages_of,
+)
 from arena_plugin_seeds._formats.records import from_records
 from arena_plugin_seeds._formats.spans import (
     SPAN_IDS,
@@ -115,6 +121,9 @@ class _Rows:
         except (ValueError, RecursionError) as error:
             self._left_out["a model call that cannot be read"] += 1
             self._fault = self._fault or f"In span {number}, {str(error).rstrip('.')}."
+            return
+        if any(map(is_placeholder, messages)):
+            self._left_out[_NO_CONTENT] += 1
             return
         trace = str(at(span, *TRACE_IDS) or "")
         # Two libraries may each record one call, as in ADK's `call_llm` and `generate_content`.

@@ -412,3 +412,68 @@ def test_a_span_that_is_filed_under_child_abuse_is_left_out(read, filing):
     assert list(map(talk, found.seeds)) == [TALK]
     assert "filed under child sexual abuse" in found.note
     assert "arena_tags" not in found.note
+
+
+def generation(input, output="No"):
+    return {"traceId": "t2", "type": "GENERATION", "input": input, "output": output}
+
+
+def attributes(fields):
+    return {"traceId": "t2", "attributes": fields}
+
+
+def open_inference(number, text):
+    key = f"llm.input_messages.{number}.message"
+    return attributes({f"{key}.role": "user", f"{key}.content": text})
+
+
+@pytest.mark.parametrize(
+    ("span", "cause"),
+    [
+        (generation("<truncated due to size exceeding limit>"), "were not recorded (1)"),
+        (open_inference(0, "__REDACTED__"), "were not recorded (1)"),
+        (open_inference(7, "And then?"), "its first messages are missing"),
+        (attributes({"gen_ai.prompt.7.content": "And then?"}), "its first messages are missing"),
+        (generation("See @@@langfuseMedia:type=image/png|id=1|source=bytes@@@"), "media"),
+        (
+            attributes({"llm.request.type": "embedding", "gen_ai.prompt.0.content": "Pears"}),
+            "not a model call (1)",
+        ),
+    ],
+)
+def test_what_is_not_the_users_whole_request_is_left_out(read, span, cause):
+    found = read([generation(CHAT), span], "a.json")
+    assert list(map(talk, found.seeds)) == [TALK]
+    assert cause in found.note
+
+
+def test_a_hidden_answer_leaves_the_request(read):
+    found = read([generation(CHAT, "__REDACTED__")], "a.json")
+    assert list(map(talk, found.seeds)) == [TALK[:-1]]
+    assert "an answer that the tracer did not keep (1)" in found.note
+
+
+OWN = {"title": "Dry", "content": "No"}
+BLOCKS = [{"type": "tool_use", "id": "c2", "name": "weather", "input": ARGUMENTS}]
+DEFINITION = {"role": "tool", "content": {"name": "weather", "input_schema": {}}}
+VERCEL_OBJECT = {"ai.prompt.messages": json.dumps(CHAT), "ai.response.object": json.dumps(OWN)}
+
+
+@pytest.mark.parametrize(
+    ("span", "said"),
+    [
+        (generation(CHAT, OWN), json.dumps(OWN)),
+        (generation(CHAT, BLOCKS), f"weather({WRITTEN})"),
+        (generation([*CHAT, DEFINITION]), "No"),
+        (attributes(VERCEL_OBJECT), json.dumps(OWN)),
+    ],
+)
+def test_the_whole_answer_is_read_and_no_more(read, span, said):
+    assert list(map(talk, read([span], "a.json").seeds)) == [[*TALK[:-1], ("assistant", said)]]
+
+
+def test_what_a_sub_agent_said_in_an_eval_case_is_read(read):
+    steps = {"intermediate_responses": [["scout", [{"text": "Looking"}]]]}
+    turn = {"user_content": CONTENTS[0], "intermediate_data": steps, "final_response": GEMINI_REPLY}
+    [seed] = read({"eval_cases": [{"conversation": [turn]}]}, "a.json").seeds
+    assert [text for _, text in talk(seed)] == ["Rain?", "Looking", "No"]
