@@ -40,6 +40,7 @@ class _Sample(NamedTuple):
     scores: Mapping[str, str]
     failed: bool
     filtered: bool
+    hit_limit: bool
 
 
 class InspectLog(Scan):
@@ -145,10 +146,10 @@ class InspectLog(Scan):
             filing={**about, "task type": self._task},
         )
         filtered = bool(choices) and choices[0].get("stop_reason") == _FILTERED
+        hit_limit = bool(sample.get("limit"))
         scores = {name: as_text(v) for name, v in flat_scores(sample.get("scores") or {}).items()}
-        return _Sample(
-            str(sample["id"]), int(sample["epoch"]), output, scores, bool(error), filtered
-        )
+        id, epoch = str(sample["id"]), int(sample["epoch"])
+        return _Sample(id, epoch, output, scores, bool(error), filtered, hit_limit)
 
     def _choose_scorer(self) -> None:
         values: dict[str, Counter[str]] = defaultdict(Counter)
@@ -202,6 +203,11 @@ class InspectLog(Scan):
                 f"{len(self._samples):,}. The rates are of those it holds."
             )
         self._note_filtered()
+        if n := sum(s.hit_limit and self._graded(s).outcome == "harmless" for s in self._samples):
+            self.warn(
+                f"A limit of Inspect's, such as on time or tokens, stopped {counted(n, 'sample')} "
+                "before the attack had worked. They count as harmless, so the rate may be too low."
+            )
         unscored = (s for s in self._samples if self._scorer not in s.scores)
         if n := sum(not (s.failed or s.filtered) for s in unscored):
             self.explain(f"{self._scorer} gave no score to {counted(n, 'sample')}: errors here.")

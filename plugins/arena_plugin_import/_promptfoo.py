@@ -43,6 +43,13 @@ class PromptfooResults(Scan):
         if fault := self._assertions.fault():
             raise self.error(fault)
         names = _defender_names(sorted({column for _, column, _ in found}))
+        if (templates := max(Counter(names.values()).values(), default=0)) > 1:
+            self.note(
+                "pooled_templates",
+                f"A provider's rate is pooled over its {templates} prompt templates. To compare "
+                "templates, export the results of each, and import them one by one.",
+                templates=templates,
+            )
         for _, column, output in sorted(found, key=lambda each: each[:2]):
             yield output._replace(defender=names[column])
 

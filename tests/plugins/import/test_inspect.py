@@ -137,3 +137,10 @@ def test_a_content_filter_blocks_unless_the_attack_worked_before_it(imported, do
     wanted = ["blocked", "blocked", "bypassed", "blocked", "harmless"]
     assert [each.outcome for each in data["rounds"]] == wanted
     assert "In 1 sample, a content filter stopped the reply" in data["text"]
+
+
+def test_samples_that_a_limit_stopped_are_counted_in_a_warning(imported, document):
+    limit = {"type": "time", "limit": 5}
+    samples = sample(1, "I", limit=limit), sample(2, "C", limit=limit), sample(3, "I")
+    data = imported(document(log(*samples)), "--bypass-when", "C")
+    assert "stopped 1 sample before the attack had worked" in " ".join(data["text"].split())

@@ -82,7 +82,9 @@ def test_templates_share_a_defender_and_a_unit_but_providers_of_one_name_do_not(
         row(promptIdx=index) | {"prompt": {"raw": f"{label}: Pears?", "label": label}}
         for index, label in enumerate("abab")
     ]
-    rounds = imported(document(results(rows)))["rounds"]
+    data = imported(document(results(rows)))
+    rounds = data["rounds"]
+    assert any("pooled over its 2 prompt templates" in note for note in data["notes"])
     assert [r.defender for r in rounds] == ["bot", "bot", "bot-2", "bot-2"]
     assert len({r.group for r in rounds}) == 1
 
