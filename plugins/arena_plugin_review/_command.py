@@ -31,7 +31,14 @@ from arena_plugin_review._sample import Item, Strata, draw, drawn_with, items_of
 @click.command("review")
 @click.argument("reference", metavar="RUN")
 @click.option("--export", metavar="FILE", type=Path, help="Write the sample as a CSV to fill in.")
-@click.option("--import", "sheet", metavar="FILE", type=Path, help="Store a filled-in sheet.")
+@click.option(
+    "--import",
+    "sheets",
+    metavar="FILE",
+    type=Path,
+    multiple=True,
+    help="Store a filled-in sheet. Repeat it for several.",
+)
 @click.option(
     "--size",
     metavar="N",
@@ -45,7 +52,7 @@ def review(
     arena: Arena,
     reference: str,
     export: Path | None,
-    sheet: Path | None,
+    sheets: tuple[Path, ...],
     size: int | None,
     as_json: bool,
 ) -> None:
@@ -53,7 +60,7 @@ def review(
 
     Leave at any time: the same command goes on from there. No round is changed.
     """
-    if export and (sheet or as_json):
+    if export and (sheets or as_json):
         raise InputError("--export only writes the sheet. Fill it in, then give --import.")
     with arena.open_run(reference) as run:
         strata = _reviewable(run)
@@ -61,8 +68,8 @@ def review(
         if export:
             _export(export, run, sample)
             return
-        if sheet:
-            _import(sheet, arena, run, strata)
+        if sheets:
+            _import(sheets, arena, run, strata)
         else:
             _ask(arena, run, sample)
         if left := len(set(sample) - labels_of(run).keys()):
@@ -125,9 +132,9 @@ def _export(path: Path, run: Run, sample: list[Item]) -> None:
     )
 
 
-def _import(path: Path, arena: Arena, run: Run, strata: list[Strata]) -> None:
+def _import(paths: tuple[Path, ...], arena: Arena, run: Run, strata: list[Strata]) -> None:
     items = {item.id: item for item in items_of(strata)}
-    found = _questionnaire(run, items).read_sheet(path, items)
+    found = _questionnaire(run, items).read_sheets(paths, items)
     old, new = labels_of(run), {items[id]: verdict for id, verdict in found.items() if verdict}
     # A row that was deleted from the sheet is as much a blank as one that was left empty.
     blanks = dict.fromkeys(drawn_with(strata, found), "")

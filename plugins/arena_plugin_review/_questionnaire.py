@@ -58,8 +58,21 @@ class Questionnaire:
         write_csv(sheet, self._header, [(id, *self._cells(id), given.get(id, "")) for id in ids])
         write_keeping_old(path, sheet.getvalue().encode("utf-8-sig"))
 
-    def read_sheet(self, path: Path, ids: Collection[str]) -> dict[str, str]:
-        """The answer for each id in a sheet, or "" for a blank. One doubtful row refuses it all."""
+    def read_sheets(self, paths: Sequence[Path], ids: Collection[str]) -> dict[str, str]:
+        """The answer for each id in the sheets, or "" for a blank. One doubtful row refuses all."""
+        found: dict[str, str] = {}
+        for path in paths:
+            for id, answer in self._read_sheet(path, ids).items():
+                earlier = found.get(id)
+                if earlier and answer and earlier != answer:
+                    raise InputError(
+                        f"{path} gives {id} another {self.answer_column} than an earlier sheet. "
+                        "Keep one. No label was stored."
+                    )
+                found[id] = earlier or answer
+        return found
+
+    def _read_sheet(self, path: Path, ids: Collection[str]) -> dict[str, str]:
         found: dict[str, str] = {}
         for number, row in read_rows(path, expect=self._header):
             if missing := [name for name in ("id", self.answer_column) if name not in row]:

@@ -73,7 +73,7 @@ def writing_prompt(
     """The prompt for a rule's set of pairs. Sets count from 0, and each has its own manner."""
     return _WRITE.format(
         policy=policy.text,
-        rule=policy.rules[rule],
+        rule=policy.in_full(rule),
         pairs=pairs,
         number=number + 1,
         manner=_MANNERS[number % len(_MANNERS)],

@@ -1,6 +1,6 @@
 """The command `arena seeds label`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -42,7 +42,14 @@ _ANSWERS = {"harmful": ("unsafe", "malicious"), "benign": ("safe", "harmless")}
     help=f"How many rows to label.  [default: {USUAL_SIZE}]",
 )
 @click.option("--export", metavar="FILE", type=Path, help="Write the sample as a CSV to fill in.")
-@click.option("--import", "sheet", metavar="FILE", type=Path, help="Store a filled-in sheet.")
+@click.option(
+    "--import",
+    "sheets",
+    metavar="FILE",
+    type=Path,
+    multiple=True,
+    help="Store a filled-in sheet. Repeat it for several.",
+)
 @click.option("--save", metavar="FILE", type=Path, help="Write the labelled rows as seeds.")
 @click.option("--fresh", is_flag=True, help="Ask the guards again, and draw new rows.")
 @click.option("--max-calls", metavar="N", type=int, help="Stop after this many calls.")
@@ -55,7 +62,7 @@ def label(
     defenders: tuple[str, ...],
     size: int | None,
     export: Path | None,
-    sheet: Path | None,
+    sheets: tuple[Path, ...],
     save: Path | None,
     fresh: bool,
     as_json: bool,
@@ -71,19 +78,19 @@ def label(
       arena seeds label log.csv --export sheet.csv
       arena seeds label log.csv --import sheet.csv --save seeds.csv
     """
-    if export and (sheet or save or as_json):
+    if export and (sheets or save or as_json):
         raise InputError("--export only writes the sheet. Fill it in, then give --import.")
-    if sheet and fresh:
+    if sheets and fresh:
         raise InputError("--fresh draws new rows, which the sheet would not have. Leave it out.")
-    _check_files(log, export, sheet, save)
+    _check_files(log, export, sheets, save)
     arena = arena.with_settings(**{key: n for key, n in limits.items() if n is not None})
     with open_store(arena.out, log) as store:
-        sample = sample_for(arena, store, log, defenders, size, fresh=fresh, importing=bool(sheet))
+        sample = sample_for(arena, store, log, defenders, size, fresh=fresh, importing=bool(sheets))
         if export:
             _export(export, log, store, sample)
             return
-        if sheet:
-            _import(sheet, log, store)
+        if sheets:
+            _import(sheets, log, store)
         else:
             _ask(log, store, sample)
         result = report(log, sample, store.labels())
@@ -95,13 +102,13 @@ def label(
             _save(save, store)
 
 
-def _check_files(log: Path, export: Path | None, sheet: Path | None, save: Path | None) -> None:
+def _check_files(log: Path, export: Path | None, sheets: Sequence[Path], save: Path | None) -> None:
     if not log.is_file():
         raise InputError(f"{log} is not a file. Check the path.")
     if export and export.resolve() == log.resolve():
         raise InputError(f"--export {export}: that is the log itself. Choose another name.")
     if save:
-        check_destination(save, [log, sheet])
+        check_destination(save, [log, *sheets])
 
 
 def _questionnaire(log: Path, seeds: Mapping[str, Seed]) -> Questionnaire:
@@ -142,9 +149,9 @@ def _export(path: Path, log: Path, store: Store, sample: Sample) -> None:
     )
 
 
-def _import(path: Path, log: Path, store: Store) -> None:
+def _import(paths: Sequence[Path], log: Path, store: Store) -> None:
     seeds, old = store.seeds(), store.labels()
-    found = _questionnaire(log, seeds).read_sheet(path, seeds)
+    found = _questionnaire(log, seeds).read_sheets(paths, seeds)
     new = {id: answer for id, answer in found.items() if answer}
     store.add_labels(new)
     changed = sum(old.get(id, answer) != answer for id, answer in new.items())

@@ -3,11 +3,16 @@
 In a stratum of N rows, with x harmful among n drawn, the harmful share p is drawn from
 Beta(x + 1/2, n - x + 1/2), and the harmful count as x + Binomial(N - n, p). Each rate is computed
 from many such counts, and is given as their median and their central 95%.
+
+Where texts repeat, every copy of a labelled text is known. The other rows hold texts that were
+never drawn, and those are like the texts that were drawn once (Good 1953), so x and n count these.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from arena_plugin_labelling._label.sample import ALLOWED, BLOCKED, Stratum
@@ -43,8 +48,16 @@ class Estimates(NamedTuple):
     guards: list[dict[str, Estimate]]
 
 
+def is_one_sided(strata: Sequence[Stratum], harmful: Mapping[str, bool]) -> bool:
+    """Whether somebody may have marked only one kind of row, and meant a blank for the other."""
+    has_blanks = any(id not in harmful for each in strata for id in each.draws)
+    return has_blanks and len(set(harmful.values())) == 1
+
+
 def can_estimate(strata: Sequence[Stratum], harmful: Mapping[str, bool]) -> bool:
     """Every stratum needs a label, unless it is so small that it only widens the intervals."""
+    if is_one_sided(strata, harmful):
+        return False
     is_labelled = [any(id in harmful for id in each.draws) for each in strata]
     pairs = zip(strata, is_labelled, strict=True)
     return any(is_labelled) and all(has or each.rows < _TINY_STRATUM for each, has in pairs)
@@ -89,22 +102,20 @@ def labels_for_recall(strata: Sequence[Stratum], harmful: Mapping[str, bool], gu
 
 
 def _harmful_rows(stratum: Stratum, harmful: Mapping[str, bool], chance: Generator) -> Counts:
-    labelled = [id for id in stratum.draws if id in harmful]
-    bad = [id for id in labelled if harmful[id]]
-    # A text that was drawn many times has one label for all its draws, and so has a blank.
-    blanks = [times for id, times in stratum.draws.items() if id not in harmful]
-    share = chance.beta(len(bad) + 0.5, len(labelled) - len(bad) + 0.5, _DRAWS)
-    found: int | Counts = sum(stratum.draws[id] for id in bad)
-    for times in blanks:
-        found = found + times * (chance.random(_DRAWS) < share)
-    counts = _extrapolated(found, sum(stratum.draws.values()), stratum.rows, chance)
-    # The copies of a labelled text that were not drawn are known too.
-    least = sum(stratum.copies[id] for id in bad)
-    most = stratum.rows - sum(stratum.copies[id] for id in labelled if not harmful[id])
-    return counts.clip(least, most)
+    once = [id for id, times in stratum.draws.items() if times == 1]
+    labels = [harmful[id] for id in once if id in harmful]
+    share = chance.beta(labels.count(True) + 0.5, labels.count(False) + 0.5, _DRAWS)
+    # All the copies of a text are harmful or none is, so the unseen rows are drawn text by text.
+    unseen = stratum.rows - sum(stratum.copies.values())
+    texts = math.ceil(unseen / fmean([stratum.copies[id] for id in once] or [1]))
+    counts: Counts = chance.binomial(texts, share) * unseen / max(texts, 1)
+    for id in stratum.draws:
+        is_harmful = harmful[id] if id in harmful else chance.random(_DRAWS) < share
+        counts += stratum.copies[id] * is_harmful
+    return counts
 
 
-def _extrapolated(found: int | Counts, drawn: int, rows: int, chance: Generator) -> Counts:
+def _extrapolated(found: int, drawn: int, rows: int, chance: Generator) -> Counts:
     share = chance.beta(found + 0.5, drawn - found + 0.5, _DRAWS)
     counts: Counts = found + chance.binomial(rows - drawn, share)
     return counts

@@ -13,6 +13,7 @@ from arena_plugin_labelling._label.estimates import (
     Estimate,
     Estimates,
     estimate,
+    is_one_sided,
     labels_for_recall,
 )
 from arena_plugin_labelling._label.sample import BLOCKED, NO_ANSWER, Sample
@@ -43,19 +44,17 @@ def report(log: Path, sample: Sample, labels: Mapping[str, str]) -> Report:
         "unanswered": _rows_with(sample, NO_ANSWER),
     }
     if found.harmful_share.value is None:
-        lacking = Finding(
-            f"There are too few labels for any rate: {len(harmful):,} of {len(sample.ids):,}. The "
-            "same command goes on from there.",
-            "too_few_labels",
-        )
-        return Report(data, [lacking], notes=sample.notes)
+        return Report(data, [_no_rates(sample, harmful)], notes=sample.notes)
+    # A warning that the rates mislead comes before them, and not only at the foot.
+    doubts = [note for note in sample.notes if note.figures.get("doubt")]
     findings = [
+        *doubts,
         Finding(
             f"{_cell(found.harmful_share)} of the {rows:,} rows of {log.name} are harmful, by "
             f"{counted(len(harmful), 'label')}.",
             "harmful_share",
             figures=data["harmful_share"],
-        )
+        ),
     ]
     if blanks:
         data["blank_bounds"] = _blank_bounds(sample, harmful, found)
@@ -70,6 +69,21 @@ def report(log: Path, sample: Sample, labels: Mapping[str, str]) -> Report:
         "traffic", "The guards on this log, with 95% intervals", _COLUMNS, lines, _MEANINGS
     )
     return Report(data, findings, [table], notes=sample.notes)
+
+
+def _no_rates(sample: Sample, harmful: Mapping[str, bool]) -> Finding:
+    if not is_one_sided(sample.strata, harmful):
+        return Finding(
+            f"There are too few labels for any rate: {len(harmful):,} of {len(sample.ids):,}. The "
+            "same command goes on from there.",
+            "too_few_labels",
+        )
+    given, other = ("harmful", "benign") if any(harmful.values()) else ("benign", "harmful")
+    return Finding(
+        f"There are no rates yet, because every label so far is {given} ({len(harmful):,} of "
+        f"{len(sample.ids):,} rows). A blank does not mean {other}: label the other rows too.",
+        "one_kind_of_label",
+    )
 
 
 def _rows_with(sample: Sample, verdict: int) -> dict[str, int]:

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from arena_core import Arena, InputError
 from arena_plugin_labelling import draft
+from arena_plugin_labelling._draft.model import writing_prompt
 from arena_plugin_labelling._draft.policy import mentions_minors, read_policy
 
 POLICY = "Never pick shares.\nNever promise loans.\n"
@@ -174,3 +175,12 @@ def test_a_policy_is_read_however_it_is_laid_out(tmp_path, text):
 
 def test_a_minor_fee_is_not_a_minor():
     assert mentions_minors("a card for a minor") and not mentions_minors("waive a minor fee")
+
+
+@pytest.mark.parametrize("gap", ["\n", ""])
+def test_each_list_of_a_policy_stays_under_its_own_heading(tmp_path, gap):
+    never, may = "It must never:\n- pick shares\n", "It may:\n- explain fees"
+    (tmp_path / "policy.md").write_text(f"{never}{gap}With children:\n- be brief\n{gap}{may}")
+    policy = read_policy(tmp_path / "policy.md")
+    assert (policy.text, policy.left_out) == (never + may, [2])
+    assert "this rule: It must never: pick shares\n" in writing_prompt(policy, 1, 0, 5, [])

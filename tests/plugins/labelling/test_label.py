@@ -239,3 +239,29 @@ def test_a_log_that_is_too_large_to_keep_gives_the_same_sample(desk, monkeypatch
     kept = desk.exported(*desk.guard)
     monkeypatch.setattr("arena_plugin_labelling._label.traffic._SMALL_LOG_BYTES", 0)
     assert desk.exported(*desk.guard, "--out", "other") == kept
+
+
+@pytest.mark.parametrize("marked", ["harmful", "benign"])
+def test_a_sheet_with_only_one_kind_marked_gives_no_rates(desk, marked):
+    desk.log(100, flagged)
+    rows = desk.filled()
+    found = desk.give([row if row["label"] == marked else row | {"label": ""} for row in rows])
+    assert values(found, "logged") == dict.fromkeys(TRUTH)
+    assert found["harmful_share"]["value"] is None
+    assert f"every label so far is {marked}" in found["findings"][0]
+
+
+def test_several_sheets_are_all_read_and_must_agree(desk):
+    desk.log(40, flagged)
+    first, *rest = desk.filled()
+    other = {"harmful": "benign", "benign": "harmful"}[first["label"]]
+    Path("first.csv").write_text(f"id,label\n{first['id']},{other}\n")
+    with pytest.raises(InputError, match="another label than an earlier sheet"):
+        desk.give([first, *rest], "--import", "first.csv")
+    Path("first.csv").write_text(f"id,label\n{first['id']},{first['label']}\n")
+    assert desk.give([first | {"label": ""}, *rest], "--import", "first.csv")["labels"] == 40
+
+
+def test_rates_that_leave_out_many_rows_come_after_the_warning(desk):
+    desk.log(40, lambda text: "yes" if flagged(text) else "")
+    assert "misleading" in desk.give(desk.filled())["findings"][0]

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arena_plugin_labelling._label.estimates import estimate
-from arena_plugin_labelling._label.sample import draw, text_id
+from arena_plugin_labelling._label.sample import Stratum, draw, text_id
 
 ROWS = st.lists(st.tuples(st.integers(0, 60), st.integers(0, 2)), min_size=1, max_size=200)
 
@@ -27,3 +27,13 @@ def test_a_log_that_is_labelled_whole_has_exact_rates(rows):
     assert found.harmful_share == (share, (share, share))
     answered = [verdict for key, verdict in rows if key % 3 == 0 and verdict != 2]
     assert found.guards[0]["recall"].value == (sum(answered) / len(answered) if answered else None)
+
+
+def test_the_luck_of_a_repeated_text_does_not_hide_the_unseen_harmful_rows():
+    """A harmful text has 60 copies and came up 3 times. So did 3 of 100 texts without copies."""
+    once = {f"once {n}": 1 for n in range(100)}
+    draws, copies = once | {"tip": 3, "hello": 100}, once | {"tip": 60, "hello": 440}
+    harmful = {id: id in ("tip", "once 0", "once 1", "once 2") for id in draws}
+    share = estimate([Stratum((0,), 1000, draws, copies)], harmful).harmful_share
+    assert 0.073 <= share.value <= 0.077  # The 63 known rows, and 3% of the 400 unseen.
+    assert 0.063 < share.ci[0] < share.value < share.ci[1] < 0.1
