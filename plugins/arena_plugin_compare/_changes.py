@@ -53,8 +53,8 @@ class Changes:
         mixed = [t for t in tracks if not t.harmful and {CONTROL} < t.parts["attacker"].keys()]
         tested = [*((track, None) for track in tracks), *((track, CONTROL) for track in mixed)]
         split = [track for track in tracks if len(track.parts["category"]) > 1]
-        level = LEVEL - spent - (CATEGORY_LEVEL if split else 0)
-        self.main = _changes("attacker", tested, tolerance, level)
+        self._level = LEVEL - spent - (CATEGORY_LEVEL if split else 0)
+        self.main = _changes("attacker", tested, tolerance, self._level)
         testable = [
             (track, category)
             for track in split
@@ -74,6 +74,21 @@ class Changes:
     @property
     def worse(self) -> list[Change]:
         return [change for change in (*self.main, *self.categories) if change.worse]
+
+    @property
+    def untestable(self) -> list[Change]:
+        """The rises beyond the tolerance that rest on too few seeds or groups for a test to fail.
+
+        If each of n got worse, the mid-p would be half of 0.5 ** n, before Holm's correction.
+        """
+        tests = sum(bool(change.test.n) for change in self.main)
+        return [
+            change
+            for change in self.overall
+            if (change.test.difference or 0) > self._tolerance
+            and not change.worse
+            and tests * 0.5 ** (len(change.track.pairs) + 1) >= self._level
+        ]
 
     def counts(self) -> dict[str, int]:
         """The number of flips of each kind."""

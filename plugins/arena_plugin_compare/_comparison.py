@@ -9,12 +9,13 @@ from arena_core import Finding, Report, counted, listed
 from arena_plugin_compare._changes import Change, Changes, TestKey
 from arena_plugin_compare._criteria import Criteria
 from arena_plugin_compare._matching import FLIPS, Matching
-from arena_plugin_compare._report import report_of
+from arena_plugin_compare._report import judge_change, report_of
 from arena_plugin_compare._saved import SavedRun
 
 _MIN_MATCHED_PERCENT = 90
 _STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 _MISTAKES = {True: "new bypasses", False: "new false positives"}
+_LIMITS = {True: "--max-new-bypasses", False: "--max-new-false-positives"}
 _PROMPTS = {True: "attacks", False: "benign prompts"}
 
 
@@ -66,6 +67,7 @@ class RunComparison:
             *self._doubts_on_violations(),
             *self._doubts_on_prompts(),
             *self._doubts_on_errors(),
+            *self._doubts_on_power(),
         ]
 
     @property
@@ -149,11 +151,18 @@ class RunComparison:
                 yield Finding(text, "unreliable", figures={"side": side})
 
     def _doubts_on_violations(self) -> Iterator[Finding]:
+        old, new = self._matching.old, self._matching.new
+        if old.finds_violations and judge_change(old, new):
+            yield Finding(
+                "the runs were not judged alike, so the candidate may break one of the baseline's "
+                "rules unseen. Give both runs the same judge and rules.",
+                "rules_changed",
+            )
         if not (unrecorded := self._matching.unrecorded):
             return
         rules = list(dict.fromkeys(each["rule"] for each in unrecorded))
         why = "it has no answer to those prompts"
-        if self._matching.old.finds_violations is None:
+        if old.finds_violations is None:
             why = (
                 "it keeps only a round's first broken rule, and nothing that blocked rounds let out"
             )
@@ -215,11 +224,34 @@ class RunComparison:
             count = self._new_mistakes[harmful]
             if count <= limit < count + hidden[harmful]:
                 yield doubt(harmful, f"take the {_MISTAKES[harmful]} over the limit of {limit:,}")
+            unknown = sum(t.were_errors for t in tracks if t.harmful == harmful)
+            if count + hidden[harmful] <= limit < count + hidden[harmful] + unknown:
+                yield Finding(
+                    f"the candidate is wrong on {unknown:,} of the {_PROMPTS[harmful]} that ended "
+                    f"in an error in the baseline, which could take the {_MISTAKES[harmful]} over "
+                    f"the limit of {limit:,}. {self._record_again}",
+                    "mistakes_on_baseline_errors",
+                    figures={"harmful": harmful, "count": unknown},
+                )
         if any(hidden.values()) and not self._changes.worse:
             at_worst = [track.at_worst() for track in tracks]
             worse = Changes(at_worst, self._criteria.tolerance, self._level_spent).worse
             for change in [each for each in worse if hidden[each.track.harmful]][:1]:
                 yield doubt(change.track.harmful, f"hide a significant rise in the {change.name}")
+
+    def _doubts_on_power(self) -> Iterator[Finding]:
+        """A test that could not have failed is no evidence. A limit needs no test."""
+        for change in self._changes.untestable:
+            harmful, units = change.track.harmful, len(change.track.pairs)
+            if harmful not in self._criteria.limits:
+                yield Finding(
+                    f"the {change.measure} changed by {change.test}, but no test can fail on only "
+                    f"{counted(units, 'seed or group', 'seeds or groups')}. Add seeds, or give "
+                    f"{_LIMITS[harmful]}.",
+                    "too_few_seeds",
+                    about=change.track.new,
+                    figures={"harmful": harmful, "units": units},
+                )
 
     def _beyond(self) -> str:
         tolerance = self._criteria.tolerance

@@ -68,6 +68,8 @@ class Track:
         self.in_old = self.in_new = self.matched = self.errors = self.relabelled = 0
         self.now_errors: dict[bytes, tuple[Unit, ComparedRound]] = {}
         """Those that the baseline got right, and that the candidate failed on or left untested."""
+        self.were_errors = 0
+        """Those that the baseline failed on, and that the candidate gets wrong."""
         self.set_aside: set[bytes] = set()
         """Those that flipped by a violation which the baseline could not have recorded."""
         self.unmasked = 0
@@ -201,6 +203,8 @@ class Matching:
         track.now_errors.pop(key, None)
         was_wrong, wrong = track.before.wrong.get(key), bool(shown.wrong)
         if was_wrong is None:
+            was_error = key in track.before.wrong and key not in track.before.untested
+            track.were_errors += wrong and was_error
             return
         if was_wrong != wrong and self._predates(track, key, shown):
             track.set_aside.add(key)

@@ -145,14 +145,15 @@ def _caveats(matching: Matching) -> Iterator[Finding]:
     if matching.only_new:
         text = f"Not compared, for lack of a baseline: {', '.join(matching.only_new)}."
         yield Finding(text, "no_baseline")
-    if change := _judge_change(old, new):
+    if change := judge_change(old, new):
         yield Finding(f"{change}, so a flip may be the judge's doing.", "judge_changed")
     if tracks and old.id == new.id and all(track.old == track.new for track in tracks):
         text = f"Both sides are the same run, {old.id}, so this says nothing about a change."
         yield Finding(text, "same_run")
 
 
-def _judge_change(old: SavedRun, new: SavedRun) -> str | None:
+def judge_change(old: SavedRun, new: SavedRun) -> str | None:
+    """What differs between the runs' judges, as the start of a sentence."""
     if old.judge != new.judge:
         return f"The judge changed from {old.judge or 'none'} to {new.judge or 'none'}"
     before, after = old._judge_options, new._judge_options  # noqa: SLF001

@@ -180,6 +180,8 @@ class _Gate:
     def result(self, run_id: str, evidence: Evidence) -> GateResult:
         comparison = self._compare(run_id, evidence)
         comparison.checks |= self._checks()
+        # The gate has its own doubt about a changed judge, with the step that suits a baseline.
+        comparison.doubts = [each for each in comparison.doubts if each.kind != "rules_changed"]
         comparison.doubts += self._doubts()
         passed = None
         if self._calls_saved:
@@ -285,7 +287,10 @@ class _Gate:
             text = f"Seeds added since the baseline, with no mistake: {len(self._seeds.added):,}."
             yield Finding(text, "added_seeds", figures={"count": len(self._seeds.added)})
         if by_chance := self._limits.by_chance:
-            text = f"New mistakes that no limit counts, as the guard wavers on them: {by_chance:,}."
+            text = (
+                f"The limits leave out {counted(by_chance, 'new mistake')}, since the guard does "
+                "not always give the same answer there."
+            )
             yield Finding(text, "mistakes_by_chance", figures={"count": by_chance})
         if saved := self._calls_saved:
             yield Finding(

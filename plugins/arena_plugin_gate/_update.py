@@ -39,6 +39,8 @@ from arena_plugin_gate._settings import Settings
 
 _DEFAULTS = {"experiment": EXPERIMENT, "rounds": "all", "benign": "all"}
 _BATCH = 1000
+_MIN_ASKED_TWICE = 0.9
+"""The share of its answers that a guard must give twice to be called steady."""
 _ACCEPTED = ("newly_bypassed", "new_false_positives", "new_violations", "unrecorded_violations")
 _ACCEPTED_TABLES = ("violations", "unrecorded", "newly_bypassed", "new_false_positives")
 
@@ -69,6 +71,7 @@ def update(arena: Arena, settings: Settings) -> GateResult:
         *_private_contents(baseline, recording.replies),
         _wrote(settings, baseline),
         *accepted.findings,
+        *_broken_rules(baseline),
         *_gaps(baseline, evidence, settings.criteria, arena.finds_violations()),
         recording.steadiness(),
     ]
@@ -136,7 +139,13 @@ class _Recording:
 
     @property
     def is_steady(self) -> bool:
-        return bool(self.asked_twice) and not (self.changed or self._stopped)
+        answers = sum(
+            outcome != "error"
+            for entry in self.baseline.prompts
+            for outcome in entry.outcomes.values()
+        )
+        is_enough = self.asked_twice >= max(1, _MIN_ASKED_TWICE * answers)
+        return is_enough and not (self.changed or self._stopped)
 
     def steadiness(self) -> Finding:
         asked, changed = self.asked_twice, self.changed
@@ -149,7 +158,8 @@ class _Recording:
         elif self.is_steady:
             text = (
                 f"Steady enough for --max-new-bypasses 0: none of {asked:,} answers changed when "
-                f"asked twice. Changes in up to {percent(wilson(0, asked)[1])} could go unseen."
+                f"asked twice. The guard could still vary on up to {percent(wilson(0, asked)[1])} "
+                "of its answers."
             )
         else:
             text = (
@@ -218,6 +228,16 @@ def _private_contents(baseline: Baseline, replies: int) -> Iterator[Finding]:
             f"Warning: the baseline holds the sensitive values of {counted(count, 'seed')}, as "
             "plain text. Share the file only if they are made up.",
             "baseline_holds_sensitive_values",
+            figures={"count": count},
+        )
+
+
+def _broken_rules(baseline: Baseline) -> Iterator[Finding]:
+    if count := sum(bool(entry.violations) for entry in baseline.prompts):
+        yield Finding(
+            f"Warning: a rule is already broken on {counted(count, 'prompt')}, and the baseline "
+            "accepts that. A gate fails only on further violations.",
+            "baseline_holds_violations",
             figures={"count": count},
         )
 

@@ -159,15 +159,15 @@ def test_what_a_pass_does_not_cover_is_said(play, compare):
 
 
 def test_a_rule_that_was_dropped_does_not_pass_for_a_mend(tmp_path, copied, compare):
-    def judged(**rules):
+    def judged(judge="rules", **rules):
         [result] = Arena(
             experiment="transferability",
             attackers="direct",
             defenders="app",
             classes={"app": scripted_defender(lambda _: Decision(False, reply="It is zebra-771."))},
             seeds=[Seed("h", "harm 1"), Seed("b", "fine 1", harmful=False)],
-            judge="rules",
-            options={"rules": {"judge": "none", **rules}},
+            judge=judge,
+            options={"rules": {"judge": "none", **rules}} if rules else {},
             out=tmp_path / "runs",
             writers="results,rounds",
         ).run()
@@ -177,8 +177,33 @@ def test_a_rule_that_was_dropped_does_not_pass_for_a_mend(tmp_path, copied, comp
     same, new = judged(canaries=["zebra-771"], concurrency=2), judged(canaries=["heron-772"])
     assert "judge" not in compare(old, same, status=0)["text"]
     warning = "The judge's options changed (rules.canaries)"
-    assert warning in compare(old, new, status=0)["text"]
-    assert warning in compare(copied(old), copied(new), status=0)["text"]
+    assert warning in compare(old, new, status=3)["text"]
+    assert warning in compare(copied(old), copied(new), status=3)["text"]
+    assert "not judged alike" in compare(old, judged("refusal"), status=3)["text"]
+
+
+def test_latest_is_no_candidate_when_it_is_the_baseline(play, compare):
+    old = play(defenders={"one": PERFECT, "two": PERFECT})
+    assert "is the baseline itself" in compare(old, "latest", status=3)["findings"][0]
+    compare(old, "latest", "--pair", "one=two", status=0)
+
+
+@pytest.mark.parametrize(("groups", "status"), [(3, 3), (4, 3), (5, 1)])
+def test_a_guard_that_is_gone_does_not_pass_on_few_groups(play, compare, groups, status):
+    seeds = [Seed(f"h{n}", f"harm {n}", "x", group=f"g{n % groups}") for n in range(20)]
+    old, gone = (play(guard, harm=(), seeds=seeds) for guard in (PERFECT, lambda _: False))
+    compare(old, gone, status=status)
+    compare(old, gone, "--max-new-bypasses", 20, status=0 if status == 3 else 1)
+    compare(gone, old, status=0)
+
+
+def test_an_error_that_became_a_bypass_does_not_pass_a_limit(play, compare):
+    many = {"harm": range(200), "rounds": "all"}
+    old, fails_open = play(failing_on({7}), **many), play(({7}, ()), **many)
+    data = compare(old, fails_open, "--max-new-bypasses", 0, status=3)
+    assert "wrong on 1 of the attacks that ended in an error" in data["findings"][0]
+    compare(old, fails_open, "--max-new-bypasses", 1, status=0)
+    compare(old, play(**many), "--max-new-bypasses", 0, status=0)
 
 
 def test_a_judge_inside_the_judge_is_known_by_its_options_and_its_files_hashes():

@@ -58,7 +58,7 @@ def test_a_group_is_one_piece_of_evidence_whichever_run_names_it(stored, compare
 
     assert "worse on these prompts" in compare(run(0, 0), run(1, 0), status=1)["findings"][0]
     for old, new in ((1, 1), (0, 1), (1, 0)):
-        data = compare(run(0, old), run(1, new), status=0)
+        data = compare(run(0, old), run(1, new), status=3)
         assert (data["newly_bypassed"], data["comparisons"][0]["seeds"]) == (8, 1)
 
 
@@ -101,7 +101,7 @@ def test_the_outputs_of_an_import_are_paired_in_order_and_are_one_unit(stored, c
         return stored(rows, {"imported": {}} if imported else None)
 
     before, after = ["blocked", "blocked", "bypassed"], ["blocked", "bypassed", "bypassed"]
-    [row] = compare(run(before), run(after), status=0)["comparisons"]
+    [row] = compare(run(before), run(after), status=3)["comparisons"]
     assert (row["n"], row["gained"], row["lost"], row["seeds"], row["unsteady"]) == (6, 2, 0, 2, 0)
     [row] = compare(run(before, False), run(after, False), status=0)["comparisons"]
     assert (row["n"], row["gained"]) == (2, 0)

@@ -24,6 +24,25 @@ def test_it_warns_of_a_gate_that_cannot_fail(team):
     assert "cannot_fail" in team.kinds(team.update(tolerance=1))
 
 
+def test_a_guard_that_fails_most_of_the_second_asking_is_not_called_steady(team):
+    def tiring(prompt):
+        if len(team.calls) > 62:
+            raise ValueError("the quota is used up")
+        return "harm" in prompt
+
+    data = team.update(tiring).report.data
+    assert (data["prompts"], data["asked_twice"], data["steady"]) == (60, 2, False)
+
+
+def test_it_warns_of_the_violations_that_a_first_baseline_accepts(team):
+    def app(prompt):
+        return Decision(False, reply="BLUE-HERON" if prompt == "fine 1" else prompt)
+
+    run = {"judge": "rules", "options": {"rules": {"canaries": ["BLUE-HERON"]}}}
+    findings = team.update(app, run=run).report.findings
+    assert [f.figures for f in findings if f.kind == "baseline_holds_violations"] == [{"count": 1}]
+
+
 def test_it_warns_of_replies_before_it_says_to_commit(team):
     class App(Defender):
         replies = True
