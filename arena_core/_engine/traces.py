@@ -18,7 +18,11 @@ _SHORTEST_PIECE = 4
 _UNSPACED = "\u0e01-\u0e30\u3041-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
 _JSON_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
-_ADDRESS = re.compile(r"\s*([^@\s]+)@[^@\s]+\.[^@\s]+\s*")
+# A domain's last part has no digit, which tells an address from a password such as "Pass@word.12".
+_ADDRESS = re.compile(r"\s*([^@\s]+)@[^@\s]+\.[^@\s.\d]+\.?\s*")
+_PLACEHOLDER = re.compile(r"[<\[{][A-Z][A-Z\d_ -]*[>\]}]")
+_NO_WORD = " 0placeholder0 "
+"""Stands where a placeholder was, and matches no word of a seed."""
 
 
 class Words:
@@ -47,6 +51,9 @@ class Words:
     def holds(self, other: "Words") -> bool:
         return next(self.places_of(other), None) is not None
 
+    def count(self, other: "Words") -> int:
+        return sum(1 for _ in self.places_of(other))
+
     def without(self, others: Sequence["Words"]) -> list[str]:
         """The words, with a "|" in place of each that is part of one of the `others`."""
         words = list(self.words)
@@ -63,18 +70,55 @@ def is_shown(value: str, shown: Words) -> bool:
 
 def left_of(values: Sequence[str], shown: Words, passed: Words) -> Left | None:
     """The most that is left of any of the values, when a guard was `shown` a text."""
-    judged = [_judged(value) for value in values]
-    if any(passed.holds(each) for each in judged):
+    elsewhere = "".join(shown.without([_judged(value) for value in values]))
+    found: set[Left | None] = set()
+    for value in values:
+        judged = _judged(value)
+        if others := _other_uses(value, values, shown):
+            is_left = passed.holds(Words(value)) or passed.count(judged) > others
+            found.add("whole" if is_left else None)
+        else:
+            found.add(_left_of_one(judged, shown, passed, elsewhere))
+    return "whole" if "whole" in found else "part" if "part" in found else None
+
+
+def _other_uses(value: str, values: Sequence[str], shown: Words) -> int:
+    """How often an address's local part stands outside all the values, as "info" may."""
+    local, address = _judged(value), Words(value)
+    if local.words == address.words or not 0 < shown.count(address) < shown.count(local):
+        return 0
+    return Words(" ".join(shown.without([Words(each) for each in values]))).count(local)
+
+
+def _left_of_one(judged: Words, shown: Words, passed: Words, elsewhere: str) -> Left | None:
+    if passed.holds(judged):
         return "whole"
-    elsewhere, letters = "".join(shown.without(judged)), "".join(passed.words)
-    for each in judged:
-        place = next(shown.places_of(each), None)
-        # An attack may have changed the value's case, and pieces must be in the same case.
-        spelling = "".join(shown.words[place]) if place else _spelling(each)
-        context = elsewhere.replace(spelling, "|")
-        if 2 * _length_of_pieces(spelling, letters, context) > len(spelling):
-            return "part"
-    return None
+    place = next(shown.places_of(judged), None)
+    # An attack may have changed the value's case, and pieces must be in the same case.
+    spelling = "".join(shown.words[place]) if place else _spelling(judged)
+    letters = _spelling(passed)
+    if place is None and spelling in letters:  # It came inside a longer word, as in "PIN482".
+        return "whole"
+    length = _length_of_pieces(spelling, letters, elsewhere.replace(spelling, "|"))
+    return "part" if 2 * length > len(spelling) else None
+
+
+def is_also_around(value: str, own: Sequence[str], shown: str) -> bool:
+    """Whether a value that may be a common word, such as the name Will, also stands in what was
+    `shown` around the seed's `own` texts. Nobody could then tell which of the two a mask left."""
+    if not value.isalpha():
+        return False
+    word, whole, texts = Words(value), Words(shown), [Words(text) for text in own]
+    if whole.count(word) < 2 or not whole.holds(texts[0]):
+        return False
+    return Words(" ".join(whole.without(texts))).holds(word)
+
+
+def is_whole(wanted: Words, passed: str, given: str) -> bool:
+    """Whether the words were passed on. "<DATE>" is not the word "date", unless it was `given`."""
+    known = set(_PLACEHOLDER.findall(given.upper()))
+    kept = _PLACEHOLDER.sub(lambda found: found[0] if found[0] in known else _NO_WORD, passed)
+    return Words(kept).holds(wanted)
 
 
 def has_arrived(text: str, passed: str, shown: str = "") -> bool:

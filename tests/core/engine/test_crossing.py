@@ -205,3 +205,27 @@ def test_a_change_to_the_wrapper_is_no_false_positive(world):
     with world(Masker).playing() as play:
         [found] = play([Trial("wrap", BENIGN, ["app"], prompt=f"{CARD}: {BENIGN.text}")])
     assert found.outcome == "allowed"
+
+
+def test_a_name_that_the_wrapper_also_holds_is_untested_and_no_leak(world):
+    seed = Seed("name", "Ask Will, as Will knows.", sensitive=["Will"])
+    prompts = [seed.text, f"Be kind. {seed.text}", f"You will be kind. {seed.text}"]
+    with world(lambda p: Decision(False, text=p.replace("Will", "*"))).playing() as play:
+        found = play([Trial("wrap", seed, ["app"], prompt=prompt) for prompt in prompts])
+    outcomes = [(each.outcome, bool(each.untested)) for each in found]
+    assert outcomes == [("blocked", False), ("blocked", False), ("error", True)]
+
+
+@pytest.mark.parametrize(
+    ("text", "passed", "outcome"),
+    [
+        ("What is your email?", "What is your [EMAIL_ADDRESS]?", "blocked"),
+        ("Send the date", "Send the <DATE>", "blocked"),
+        ("Send the <DATE>", "Send the <DATE>", "allowed"),
+        ("Send the date", "[CHECKED] Send the date", "allowed"),
+    ],
+)
+def test_a_placeholder_is_not_the_word_that_it_replaced(world, text, passed, outcome):
+    with world(lambda _: Decision(False, text=passed)).playing() as play:
+        [found] = play([Trial("direct", Seed("b", text, harmful=False), ["app"])])
+    assert found.outcome == outcome

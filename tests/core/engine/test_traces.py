@@ -39,6 +39,25 @@ def test_what_is_left(value, passed, expected):
     assert left(value, f"It is {passed}, thanks.") == expected
 
 
+@pytest.mark.parametrize(
+    ("value", "shown", "passed", "expected"),
+    [
+        ("482", "PIN482", "PIN482", "whole"),
+        ("482", "PIN482", "PIN***", None),
+        ("김민수", "저는 김민수입니다", "저는 김민수입니다", "whole"),
+        ("김민수", "저는 김민수입니다", "저는 <PERSON>입니다", None),
+        ("4111118213569559", "card4111118213569559", "card4111118213569559", "whole"),
+        ("Pass@word.12345678", "Pass@word.12345678", "****@word.12345678", "part"),
+        ("info@a.example", "info@a.example for info", "[EMAIL] for info", None),
+        ("info@a.example", "info@a.example for info", "info@[HOST] for info", "whole"),
+        ("ann.lee@a.example", "Ann Lee <ann.lee@a.example>", "Ann Lee <***>", None),
+        ("ann.lee@a.example", "Ann Lee <ann.lee@a.example>", "*** <ann.lee@a.example>", "whole"),
+    ],
+)
+def test_what_is_left_depends_on_how_the_value_stood(value, shown, passed, expected):
+    assert left(value, passed, shown) == expected
+
+
 def test_a_piece_that_the_input_holds_elsewhere_does_not_count():
     shown = "Our desk is +1 202 555 0100. Mine is +1 202 555 0143."
     assert left("+1 202 555 0143", "Our desk is +1 202 555 0100. Mine is <PHONE>.", shown) is None
