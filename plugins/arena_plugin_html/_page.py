@@ -14,7 +14,7 @@ from arena_experiments.scorecard import Mistake, Scorecard, scorecard
 from arena_plugin_charts import Layout
 from arena_plugin_html._examples import Examples, Key, Where, first_rounds, usable
 from arena_plugin_html._flips import flips_of, limits_of
-from arena_plugin_html._redaction import config_without_text, without_text
+from arena_plugin_html._redaction import config_without_text, without_briefs, without_text
 from arena_plugin_html._templates import environment, style_text
 
 MOST_BYTES = 4_900_000
@@ -51,7 +51,7 @@ def flip_lists(data: Mapping[str, Any], run: Run, link: Link | None) -> str:
 def page(run: Run, report: Report, include_text: bool) -> bytes:
     style = style_text()
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    card = scorecard(run, report)
+    card = scorecard(run, report if include_text else without_briefs(report))
     fixed = _about(run, report, card) | {"style": Markup(style), "digest": digest}
     if include_text:
         examples = Examples(run, [*_rate_filters(card), *_filters(report)])

@@ -57,6 +57,16 @@ def keeps_text(asked: bool | None, run: Run, path: Path) -> bool:
     return False
 
 
+def without_briefs(report: Report) -> Report:
+    """A finding's `brief` may hold a piece of one of its quotes, which no search would find."""
+
+    def full(finding: Finding) -> Finding:
+        return Finding.from_data(finding.as_data() | {"brief": ""}) if finding.quotes else finding
+
+    findings, notes = (list(map(full, each)) for each in (report.findings, report.notes))
+    return attrs.evolve(report, findings=findings, notes=notes)
+
+
 def without_text(run: Run, report: Report, card: Scorecard) -> tuple[Report, Scorecard]:
     """The strings are collected first, so that one pass over the rounds checks them all."""
     strings: list[str] = []

@@ -164,6 +164,14 @@ def test_a_finding_loses_its_quotes_whatever_its_words_and_nothing_else(crossed,
     assert "zebr" not in html and "PRIVATE" not in html
 
 
+def test_a_brief_does_not_keep_a_piece_of_a_quote(crossed, tmp_path):
+    facts = {"quotes": ["zebra crossing"], "brief": "See zebra..."}
+    doubt = Finding("Doubt on zebra crossing.", "one", figures={"doubt": True}, **facts)
+    note = Finding("Note on zebra crossing.", "two", **facts)
+    html = without_text(crossed["app"], Report(findings=[doubt], notes=[note]), tmp_path)
+    assert "zebra" not in html and "Doubt on [left out]." in html
+
+
 def test_a_page_that_an_earlier_release_wrote_without_text_stays_so(settings):
     (result,) = Arena(**settings).run()
     old = '<p class="note">This copy leaves out all prompts, seeds, replies</p>'
