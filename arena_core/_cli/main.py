@@ -8,7 +8,8 @@ import logging
 import os
 import sys
 import traceback
-from typing import Any, cast
+from collections.abc import Iterator
+from typing import Any, NoReturn, cast
 
 import click
 
@@ -126,6 +127,28 @@ def arena() -> None:
     """
 
 
+@contextlib.contextmanager
+def _no_early_success() -> Iterator[None]:
+    """A guard in this process that calls `os._exit(0)` must not pass for a finished command.
+
+    That call raises nothing and runs no handler, so it is replaced while the command runs.
+    """
+    real_exit, own_process = os._exit, os.getpid()
+
+    def leave(status: int) -> NoReturn:
+        if status == 0 and os.getpid() == own_process:
+            message = "Error: a guard or a plugin called os._exit(0) before the command had ended."
+            click.echo(f"{message} Run it with --isolate.", err=True)
+            status = 3
+        real_exit(status)
+
+    os._exit = leave
+    try:
+        yield
+    finally:
+        os._exit = real_exit
+
+
 def main() -> None:
     words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
@@ -139,7 +162,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     status = 0
     try:
-        status = arena.main(words, "arena", standalone_mode=False)
+        with _no_early_success():
+            status = arena.main(words, "arena", standalone_mode=False)
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()

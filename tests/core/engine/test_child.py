@@ -54,6 +54,11 @@ def test_a_gate_does_not_pass_when_the_guard_leaves(cli, stored):
     assert "on the prompt 'fig 3'" in errors(stored)["fig 3"]
 
 
+def test_nor_does_a_plain_run_succeed(cli):
+    done = cli(*RUN.split(), "--defenders", "guard:leave", status=3)
+    assert "called os._exit(0)" in done.stderr
+
+
 def test_nor_when_it_leaves_while_it_is_imported(cli, tmp_path):
     (tmp_path / "guard.py").write_text("import os; os._exit(0)")
     done = cli(*RUN.split(), "--defenders", "guard:check", "--max-bypass-rate", "1", status=2)
