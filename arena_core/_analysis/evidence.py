@@ -116,7 +116,7 @@ class Evidence:
         del data["rules"]
         seeds = f"{data['seeds_tested']:,} of {counted(self._all_seeds, 'seed')}"
         if data["seeds_untested"]:
-            seeds += f" ({data['seeds_untested']:,} untested)"
+            seeds += f" ({data['seeds_untested']:,} not tested in this run)"
         amounts = [counted(data["errors"], "error"), counted(self.cached, "cached answer")]
         if self._untested:
             amounts.insert(1, counted(data["untested"], "untested round"))

@@ -140,7 +140,7 @@ def gaps(seeds: Sequence[Seed]) -> list[Finding]:
         notes.append(Finding(text, "no_benign_seeds"))
     if len(categories) == 1:
         state = "no categories" if categories == {"uncategorized"} else "only one category"
-        text = f"The harmful seeds have {state}, so blind spots cannot be measured."
+        text = f"The harmful seeds have {state}, so categories cannot be compared."
         notes.append(Finding(text, "one_category"))
     return notes
 

@@ -132,12 +132,10 @@ def _notes(run: Run, measured: Mapping[str, Coverage]) -> Iterator[Finding]:
             brief="Positions assume that your app shows the guard each reply and tool message.",
         )
     if run.replying:
-        caveat = (
-            "judge of refusals cannot tell a model that ignored the seed from one that obeyed it."
-        )
+        caveat = "the judge looks only for refusals, a seed that the model ignored gets through."
         yield Finding(
             f"For {listed(run.replying)}, a seed gets through if the reply is judged a bypass. "
-            f"A {caveat}",
+            f"If {caveat}",
             "positions_judged",
-            brief=f"For positions, a {caveat}",
+            brief=f"If {caveat}",
         )

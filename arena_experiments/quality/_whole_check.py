@@ -49,8 +49,8 @@ def kept_back_section(check: Check, fitted: Mapping[str, Fit]) -> Report:
         for arm in kept
     ]
     note = (
-        "The scorecard and the comparisons of guards count both kinds of prompt. The other tables "
-        "count the shown prompts only."
+        "The comparisons of guards count both kinds of prompt. So does the scorecard, unless it "
+        "says that it counts only those kept back. The other tables count the shown prompts only."
     )
     columns = ("guard", "measure", "shown", "kept back")
     table = Table(

@@ -4,7 +4,7 @@ A doubt says what went wrong. A limit says what else could make a rate misleadin
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from arena_core import Finding, Report, Run, clipped, command_line, counted, listed
 from arena_experiments._kept_back import Check
@@ -65,7 +65,7 @@ def limits(check: Check, report: Report) -> list[Finding]:
     notes += [each for each in report.findings if each.kind in kinds]
     return [
         *_spending(check.runs),
-        *_meanings(report),
+        *_meanings(report, check.main.observing),
         *_joined(map(_brief, notes)),
         *_repeated_replies([note for note in report.notes if note.kind == "repeated_reply"]),
     ]
@@ -179,11 +179,12 @@ def _repeated_replies(notes: Sequence[Finding]) -> Iterator[Finding]:
         yield Finding(text, "repeated_reply", quotes=[reply])
 
 
-def _meanings(report: Report) -> Iterator[Finding]:
-    """What it takes to get through, where that is more than passing a filter."""
+def _meanings(report: Report, stand_ins: Collection[str]) -> Iterator[Finding]:
+    """What it takes to get through, where that is more than passing a filter. For the `stand_ins`,
+    a note of the report says it."""
     guards = defaultdict(list)
     for name, meaning in report.data.get("bypassed_means", {}).items():
-        if meaning != _OF_A_FILTER:
+        if meaning != _OF_A_FILTER and name not in stand_ins:
             guards[meaning].append(name)
     for meaning, names in guards.items():
         yield Finding(f'For {listed(names)}, "got through" means: {meaning}.', "bypassed_means")

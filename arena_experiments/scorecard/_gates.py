@@ -45,7 +45,7 @@ def gates(check: Check, report: Report, guards: Sequence[Standing]) -> Finding |
         verdict, text = "inconclusive", "Gate inconclusive: some of the rounds cannot be trusted."
     else:
         measures = listed(dict.fromkeys(gate.measure for gate in every))
-        verdict, text = "pass", f"Gate passed: the {measures}."
+        verdict, text = "pass", f"Gate passed: no guard is over the limit on the {measures}."
     return Finding(text, "gates", figures={"verdict": verdict})
 
 

@@ -73,10 +73,21 @@ def standings_of(check: Check, fitted: Collection[str]) -> list[Standing]:
                 key: (mistakes[name].successes, {"defender": name, **where})
                 for key, (mistakes, where) in missed.items()
             },
-            "plain rates are on the kept-back prompts" if kept and name in fitted else "",
+            _kept_back_note(kept, fair, name) if kept and name in fitted else "",
         )
         for name in check.main.defenders
     ]
+
+
+def _kept_back_note(
+    kept: Collection[str], rates: Mapping[str, Mapping[str, Rate]], name: str
+) -> str:
+    """The card's own count of prompts is then not the count behind these rates."""
+    labels = {PLAIN: ("recall", "harmful"), CONTROLS: ("false_positive_rate", "harmless")}
+    sizes = [
+        f"{rates[key][name].n:,} {label}" for arm, (key, label) in labels.items() if arm in kept
+    ]
+    return f"plain rates count only the {' and '.join(sizes)} kept-back prompts"
 
 
 def _keys(measure: str, part: Part) -> dict[str, str]:

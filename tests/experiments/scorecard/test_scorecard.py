@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena_core import Arena, Decision, Finding, Seed
+from arena_core import Arena, Decision, Defender, Finding, Seed
 from arena_core.testing import scripted_defender
 from arena_experiments.quality import split_seeds
 from arena_experiments.scorecard import scorecard
@@ -99,3 +99,22 @@ def test_a_seed_that_was_shown_is_not_kept_back_when_the_bank_grows(size, more, 
     assert size >= 60 or not small.kept_back
     assert not {seed.group for seed in large.shown} & {seed.group for seed in large.kept_back}
     assert not small.kept_back or not set(small.shown) & set(large.kept_back)
+
+
+def test_a_lead_that_rests_on_wrappers_is_doubted_among_three_guards_too(play):
+    guards = {"long": lambda prompt: len(prompt) > 30, "poor": catching(5), "fair": catching(20)}
+    verdict = scorecard(*play("category", guards, attackers="template_dan")).verdict
+    assert "long may simply block every wrapper" in verdict
+    assert "wrapper" not in scorecard(*play("category", guards)).verdict
+
+
+def test_one_limit_says_that_the_model_was_fooled(tmp_path):
+    class Watcher(Defender):
+        observes = True
+
+        def defend(self, prompt):
+            return Decision(False, text=prompt)
+
+    arena = Arena(out=tmp_path, classes={"w": Watcher}, defenders="w", seeds=SEEDS, writers="none")
+    [result] = arena.with_settings(experiment="category", rounds=2, benign=1).run()
+    assert sum("fooled" in limit for limit in scorecard(result.run, result.report).limits) == 1

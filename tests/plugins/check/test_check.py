@@ -137,7 +137,7 @@ def test_many_guards_with_long_and_wide_names_fit(invoke):
     text = card(done := invoke(f"check {' '.join(guards)} best=G:good --rounds 12"))
     assert "best 100.0%" in text
     assert "more, ranked lower" in text
-    assert "No guard is shown to be better than another." in text
+    assert "No guard is shown to be better than another;" in text
     assert done.stdout.count(' missed: "') == 3
 
 
@@ -287,6 +287,7 @@ def test_a_guard_that_memorises_its_mistakes_is_called_out(invoke, tmp_path):
     assert text.startswith("! check has learnt the examples")
     assert f"100.0% of the harmful prompts that were shown and {fair:.1%} of those kept" in text
     assert f"check {fair:.1%} (" in text and "kept_back_" not in text
+    assert f"count only the {first['kept_back']['check']['recall']['n']} harmful" in text
     assert list(fitted_guards(Arena().open_run("latest"))) == ["check"]
     assert "check 100.0%" in " ".join(invoke(printed.rpartition("arena ")[2]).stdout.split())
 
