@@ -15,7 +15,7 @@ from typing import Any, get_args
 
 import attrs
 
-from arena_core import Cell, Chart, Finding, Outcome, Report, Run, Table
+from arena_core import Cell, Finding, Outcome, Report, Run, Table
 from arena_experiments.scorecard import Scorecard
 
 LEFT_OUT = "[left out]"
@@ -303,7 +303,7 @@ def _rewritten_card(card: Scorecard, change: Callable[[Any], Any]) -> Scorecard:
 def _rewritten(report: Report, change: Callable[[str], str]) -> Report:
     """The report with `change` applied to every string that a page shows."""
 
-    def fields(item: Cell | Table | Chart, *names: str, **others: Any) -> Any:
+    def fields(item: Any, *names: str, **others: Any) -> Any:
         return attrs.evolve(item, **{n: change(getattr(item, n)) for n in names}, **others)
 
     def cell(old: Cell) -> Any:

@@ -100,8 +100,8 @@ def _responses_whole(message: Message, model: str) -> Data:
 
 def _responses_events(message: Message, model: str) -> Iterator[str]:
     whole = _responses_whole(message, model)
-    begun = whole | {"status": "in_progress", "output": [], "usage": None}
-    steps = [("created", {"response": begun}), ("in_progress", {"response": begun})]
+    begun: Data = whole | {"status": "in_progress", "output": [], "usage": None}
+    steps: list[tuple[str, Data]] = [(k, {"response": begun}) for k in ("created", "in_progress")]
     for index, item in enumerate(whole["output"]):
         steps += [(kind, {"output_index": index, **data}) for kind, data in _item_steps(item)]
     steps.append(("completed", {"response": whole}))
