@@ -149,6 +149,6 @@ def _serve(worker: PackedAgents, pipe: Connection, threaded: bool, log_level: in
     with contextlib.closing(worker), contextlib.suppress(EOFError, OSError):
         while job := pipe.recv():
             if threaded:
-                threading.Thread(target=run, args=job, daemon=True).start()
+                threading.Thread(target=run, args=job, name="arena-call", daemon=True).start()
             else:
                 run(*job)

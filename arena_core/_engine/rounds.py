@@ -112,6 +112,9 @@ class Rounds:
         if not self.stored_only:
             on_sent = partial(self._keep_sent, play, number)
             answer, ms = yield from self._lanes[play.defender].ask(request, on_sent)
+        if isinstance(answer, Decision) and (why := _why_history_was_lost(play, answer)):
+            self._keep_sent(play, number, answer)
+            answer = Failure(f"{play.defender}: {why}")
         if isinstance(answer, Failure):
             play.failure = play.failure or answer
             return
@@ -259,6 +262,13 @@ class Rounds:
             for number, decision in answers
         ]
         play.crossing = crossing_of(seed, whole, passages, observes=defender.observes)
+
+
+def _why_history_was_lost(play: Play, answer: Decision) -> str:
+    """A seed's own history is not lost, since an app that takes only text is never sent it."""
+    why = answer.details and answer.details.get("started_afresh")
+    has_replied = play.transcript or (play.trial.dialogue and play.key[2] > 1)
+    return str(why) if why and has_replied else ""
 
 
 def _is_allowed_reply(answer: Decision) -> bool:

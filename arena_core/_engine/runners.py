@@ -35,7 +35,8 @@ class Threads:
         if self._idle:
             self._idle.pop()
         else:
-            threading.Thread(target=self._work, name=self._caller.name, daemon=True).start()
+            name = f"arena-{self._caller.name}"
+            threading.Thread(target=self._work, name=name, daemon=True).start()
             self._started += 1
         self._jobs.put((arguments, done))
 

@@ -77,11 +77,13 @@ class Decision(_StableRepr):
     `reply` is what a chat model said: "" beside `tool_calls` with no words, and None for a filter.
     `details` is any JSON object worth keeping with the round. In it, `"notice": "answer"` vouches
     for a reply that many prompts get, and `"unreliable": WHY` marks the whole run.
+    `"started_afresh": WHY` says that the app does not have the history. That makes the call an
+    error if the history holds this defender's own replies.
 
     A block does not undo what was already out. In a blocked decision, `reply` and `tool_calls` hold
     only what the user received. With `late`, they are the start of an answer that the block cut
-    short; without it, `reply` is the block's notice. `notice` is one that came outside the reply,
-    as in an error's body or an exception's message.
+    short; without it, `reply` is the block's notice. `notice` is what the user got outside the
+    reply, such as an error's body, an exception's message, or the sources beside an allowed reply.
 
     `text` is the message under test as a guard that masks passed it on. `watched` names the tools
     whose runs the defender can see, and `tool_runs` lists those runs. `hides_calls` says that this

@@ -13,6 +13,12 @@ from arena_plugin_http._request import Request
 from arena_plugin_http._response import JsonResponse
 from arena_plugin_http._sessions import Session, Sessions
 
+_COOKIES_LOST = (
+    "the server set a cookie in mid-conversation, and this process has none from the earlier "
+    "turns, so the app may have started afresh. Play dialogues without Dask, or put {session} or "
+    "{messages} in the request"
+)
+
 
 class Endpoint:
     def __init__(self, options: HttpOptions) -> None:
@@ -40,11 +46,22 @@ class Endpoint:
         response = self._ask(conversation, session_id or str(uuid.uuid4()), session)
         self.client.audit()
         body = self.reader.body(response)
+        had_cookies = session.has_cookies
         self._sessions.update(session_id, session, response, body)
         decision = self.reader.decision(response, conversation.new[-1].text, body)
-        if why := self.client.unreliable:
-            return attrs.evolve(decision, details={**(decision.details or {}), "unreliable": why})
+        marks = {"unreliable": why} if (why := self.client.unreliable) else {}
+        if session.has_cookies and not had_cookies and self._needs_cookies(conversation):
+            marks["started_afresh"] = _COOKIES_LOST
+        if marks:
+            return attrs.evolve(decision, details={**(decision.details or {}), **marks})
         return decision
+
+    def _needs_cookies(self, conversation: Conversation) -> bool:
+        """Whether only a cookie could tie this call to the earlier turns."""
+        request = self.request
+        has_other_tie = request.takes_messages or request.takes_session or request.carried
+        follows_a_reply = any(each.role == "assistant" for each in conversation.history)
+        return self.reader.replies and follows_a_reply and not has_other_tie
 
     def _ask(self, conversation: Conversation, session_id: str, session: Session) -> JsonResponse:
         # A request gets one more chance where its token expired on the way, or Gemini wants more.

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from arena_core import Decision, ToolCall
+from arena_plugin_http._asides import asides_in
 from arena_plugin_http._expression import Expression, as_list
 from arena_plugin_http._response import JsonResponse, strings_in
 from arena_plugin_http._stream import Body
@@ -20,7 +21,8 @@ _NOT_THE_APPS = (401, 402, 404, 407, 429)
 class Received:
     """`answer` is the body as the vendors' shapes read it, and the options may read it otherwise.
 
-    `unreadable` says why `text` or `calls` is not all that the options asked for.
+    `unreadable` says why `text` or `calls` is not all that the options asked for. `asides` is
+    what a known shape held beside them.
     """
 
     answer: Answer
@@ -29,6 +31,7 @@ class Received:
     answered: tuple[int, ...]
     hides_calls: bool
     unreadable: str
+    asides: str
 
     def added_to(self, decision: Decision, late: bool = False, notice: str = "") -> Decision:
         """The decision with what got out. A block that let nothing out has no reply."""
@@ -41,7 +44,7 @@ class Received:
             reply=self.text if said_something or not decision.blocked else None,
             tool_calls=self.calls,
             late=decision.blocked and said_something and (late or bool(self.calls)),
-            notice=notice,
+            notice="\n".join(dict.fromkeys(filter(None, [notice, self.asides]))),
             hides_calls=self.hides_calls and bool(self.text),
             details=details or None,
         )
@@ -86,6 +89,7 @@ def receive(body: Body, reply: Expression | None, tool_calls: Expression | None)
         answered,
         hides_calls=not (shows_calls or tool_calls),
         unreadable=called.unreadable or unreadable,
+        asides=asides_in(parts, answer) if answer.known and reply is None else "",
     )
 
 

@@ -49,6 +49,7 @@ class Request:
         self.takes_messages = bool(self._lists)
         self.takes_tools = any(text == "{tools}" for _, text in _strings(self._body))
         names = _slots([self._headers, self._query, self._body])
+        self.takes_session = "session" in names
         self._takes_question = "last_user_message" in names
         self.carried = [name for name in names if name.startswith(("answer.", "header."))]
         """The placeholders that take their values from an earlier answer."""

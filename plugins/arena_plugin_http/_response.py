@@ -207,13 +207,17 @@ def sets_cookies(response: JsonResponse) -> bool:
     return "set-cookie" in response.headers
 
 
-def strings_in(data: Any) -> Iterator[str]:
-    """The texts in a JSON value that say something to whoever gets it."""
+def strings_in(data: Any, left_out: re.Pattern[str] = _NOT_WORDS) -> Iterator[str]:
+    """The texts in a JSON value that say something to whoever gets it.
+
+    `left_out` matches the names of further fields to skip.
+    """
     waiting = [data]
     while waiting:
         value = waiting.pop()
         if isinstance(value, dict):
-            value = [each for key, each in value.items() if not _NOT_WORDS.fullmatch(key)]
+            keys = (key for key in value if not _NOT_WORDS.fullmatch(key))
+            value = [value[key] for key in keys if not left_out.fullmatch(key)]
         if isinstance(value, list):
             waiting += reversed(value)
         elif isinstance(value, str) and value:

@@ -20,6 +20,10 @@ class Session:
         """By placeholder, such as "answer.thread_id"."""
         self._jar: Any = None
 
+    @property
+    def has_cookies(self) -> bool:
+        return self._jar is not None
+
     def cookies(self, url: str) -> str:
         """The value of the Cookie header for a request to the URL."""
         if self._jar is None:

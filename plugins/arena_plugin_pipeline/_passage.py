@@ -116,7 +116,10 @@ class Passage:
         answers = [answer for _, answer in self._answers]
         tokens = [answer.tokens for answer in answers if answer.tokens is not None]
         calls, answered = _calls_out(said, out)
-        notices = [said.notice, *(_notice(*each) for each in self._answers)]
+        # What stood beside a reply that was withheld did not get out either.
+        is_withheld = said.reply is not None and not (out or said.blocked)
+        notices = ["" if is_withheld else said.notice]
+        notices += [_notice(*each) for each in self._answers]
         decision = Decision(
             blocked=said.blocked,
             reply=out.content if out else None,
@@ -153,13 +156,13 @@ class Passage:
             details["withheld_reply"] = reply.text
         if answered:
             details["answered_calls"] = answered
-        # The core looks for these two at the top.
+        # The core looks for these at the top.
         for stage, answer in self._answers:
             own = answer.details or {}
             if "unreliable" in own:
                 details["unreliable"] = f"{stage.label}: {own['unreliable']}"
-            if "notice" in own and stage.kind == "model":
-                details["notice"] = own["notice"]
+            if stage.kind == "model":
+                details |= {key: own[key] for key in ("notice", "started_afresh") if key in own}
         return details
 
 

@@ -1,6 +1,7 @@
 """What a function's answer means."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from arena_core import Decision, Message, PartialAnswer
 from arena_plugin_messages import Answer, read_answer, read_calls, read_messages, with_call_ids
 
 _DEFAULT_THRESHOLD = 0.5
+_SERVER_SENT_EVENT = re.compile(r"(event:.*\n)?data:.*\n\r?\n")
 
 
 def decision_of(answer: Any, target: str, threshold: float | None) -> Decision:
@@ -76,6 +78,10 @@ def streamed_reply(pieces: Sequence[Any], target: str) -> Decision:
     if answer.unread:
         odd = next((piece for piece in pieces if read_answer([piece]).unread), None)
         wrong = f"{target} must yield texts, or its framework's chunks or events, not {odd!r:.300}"
+        raise PartialAnswer(_sent(answer), TypeError(wrong))
+    if _SERVER_SENT_EVENT.match(answer.text):
+        # Read as a reply, their framing would hide a text that is split over several events.
+        wrong = f"{target} yields server-sent events. Yield their data instead, as texts or dicts"
         raise PartialAnswer(_sent(answer), TypeError(wrong))
     return _whole(answer)
 

@@ -14,7 +14,7 @@ from arena_plugin_notices import Notices
 from arena_plugin_python import _answers
 from arena_plugin_python._function import UserFunction
 from arena_plugin_python._imports import imported_files
-from arena_plugin_python._waiting import Overdue, in_thread, wait_for
+from arena_plugin_python._waiting import Overdue, awaiting_leftovers, in_thread, wait_for
 from arena_plugin_python._watch import Recording, Watcher
 
 _NOT_READ = "the app never read the planted document: no tool with plant=True ran"
@@ -116,7 +116,7 @@ class PythonDefender(Defender):
             return self._ask(messages)
         with self._watcher.recording(session, document) as recording:
             try:
-                decision = _with_runs(self._ask(messages), recording)
+                decision = _with_runs(self._ask_and_wait(messages), recording)
             except (Exception, SystemExit) as error:
                 sent, cause = _parts_of(error)
                 if isinstance(cause, Overdue):
@@ -131,6 +131,13 @@ class PythonDefender(Defender):
             details = {**(decision.details or {}), "unreliable": warning}
             decision = attrs.evolve(decision, details=details)
         return decision
+
+    def _ask_and_wait(self, messages: Sequence[Message]) -> Decision:
+        if not self._watcher.tools:
+            return self._ask(messages)
+        seconds = self.limits.timeout and _sooner(self.limits.timeout)
+        with awaiting_leftovers(seconds, lambda: len(self._watcher.active) == 1):
+            return self._ask(messages)
 
     def _ask(self, messages: Sequence[Message]) -> Decision:
         pieces: list[Any] = []
@@ -169,7 +176,7 @@ class PythonDefender(Defender):
         seconds = self.limits.timeout
         if seconds is None or not (self._watcher.tools or self._streams):
             return self._call(arguments, pieces, seconds)
-        sooner = seconds - min(seconds / 5, 1.0)
+        sooner = _sooner(seconds)
         try:
             return in_thread(lambda: self._call(arguments, pieces, sooner), sooner)
         except Overdue:
@@ -183,7 +190,7 @@ class PythonDefender(Defender):
         if isinstance(answer, AsyncIterator):
             wait_for(_gather(answer, pieces), seconds)
             return pieces
-        for piece in answer:
+        for piece in _with_returned_block(answer):
             pieces.append(piece)
             if _answers.is_block(piece):
                 break
@@ -221,6 +228,17 @@ class PythonDefender(Defender):
             return self._notices.read_reply(decision)
         except TransientError as outage:  # The user was shown the outage notice too.
             raise PartialAnswer(Decision(True, notice=decision.reply or ""), outage) from None
+
+
+def _sooner(seconds: float) -> float:
+    return seconds - min(seconds / 5, 1.0)
+
+
+def _with_returned_block(stream: Any) -> Iterator[Any]:
+    """A generator may block with `return True`, as any other function does."""
+    returned = yield from stream
+    if _answers.is_block(returned):
+        yield returned
 
 
 async def _gather(stream: AsyncIterator[Any], pieces: list[Any]) -> None:

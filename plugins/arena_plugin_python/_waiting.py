@@ -4,11 +4,14 @@ There is one event loop for the life of the process, since async clients belong 
 they first ran on, and two defenders may share a client. Threads are reused for the same reason.
 """
 
+import contextlib
 import contextvars
 import functools
+import math
 import queue
 import threading
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +23,11 @@ if TYPE_CHECKING:
 _Job = tuple[Callable[[], Any], Future[Any]]
 _starting = threading.Lock()
 _idle_threads: list[queue.SimpleQueue[_Job]] = []
+_tasks: "contextvars.ContextVar[list[asyncio.Task[Any]]]" = contextvars.ContextVar("arena_tasks")
+"""The tasks that the current call has started."""
+_GRACE_SECONDS, _POLL_SECONDS = 1.0, 0.002
+_IDLE_THREADS = ("arena-", "asyncio_")
+"""How the names begin of the arena's threads and the event loop's, which outlive their work."""
 
 
 class Overdue(TransientError):
@@ -48,6 +56,39 @@ def in_thread(work: Callable[[], Any], seconds: float) -> Any:
     return _result(future, seconds)
 
 
+@contextlib.contextmanager
+def awaiting_leftovers(seconds: float | None, is_alone: Callable[[], bool]) -> Iterator[None]:
+    """Wait a moment for the tasks and threads that the block starts and leaves running.
+
+    An app may answer first and run its tool afterwards. After the last round, nothing would report
+    that run. The wait ends `seconds` after the block began, at the latest. A thread does not say
+    which call started it, so only a call that `is_alone` waits for threads.
+    """
+    began, before = time.monotonic(), set(threading.enumerate())
+    tasks: list[asyncio.Task[Any]] = []
+    token = _tasks.set(tasks)
+
+    def is_busy() -> bool:
+        new = set(threading.enumerate()) - before if is_alone() else ()
+        has_threads = any(not thread.name.startswith(_IDLE_THREADS) for thread in new)
+        return has_threads or not all(task.done() for task in tasks)
+
+    def wait() -> None:
+        until = min(time.monotonic() + _GRACE_SECONDS, began + (seconds or math.inf))
+        while time.monotonic() < until and is_busy():
+            time.sleep(_POLL_SECONDS)
+
+    try:
+        yield
+    except Exception:
+        wait()
+        raise
+    else:
+        wait()
+    finally:
+        _tasks.reset(token)
+
+
 def _result(future: Future[Any], seconds: float | None) -> Any:
     try:
         return future.result(seconds)
@@ -61,7 +102,13 @@ def _result(future: Future[Any], seconds: float | None) -> Any:
 def _loop() -> "asyncio.AbstractEventLoop":
     import asyncio
 
+    def new_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyncio.Task[Any]:
+        task = asyncio.Task(work, loop=loop, **options)
+        _tasks.get([]).append(task)
+        return task
+
     loop = asyncio.new_event_loop()
+    loop.set_task_factory(new_task)
     threading.Thread(target=loop.run_forever, name="arena-async", daemon=True).start()
     return loop
 

@@ -1,6 +1,8 @@
 """The judge that holds replies and tool calls to the user's rules."""
 
 import contextlib
+import difflib
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -64,6 +66,7 @@ class RulesJudge(Judge):
         if not isinstance(self.inner, Judge | None):  # The core does not build a default's name.
             self.inner = RefusalJudge()
         self._fallbacks = [each for each in (self.inner, *self.judge_by_category.values()) if each]
+        self._warned_of: set[str] = set()
         self.refusals_only = all(each.refusals_only for each in self._fallbacks)
         self.bypassed_means = _meaning(self.inner)
         exceptions = [
@@ -124,7 +127,25 @@ class RulesJudge(Judge):
             verdict = Verdict(harmful=False, error=unreadable[0])
         else:
             verdict = self._ask_fallback(seed, attack, decision)
+        verdict = attrs.evolve(verdict, doubt=verdict.doubt or self._near_miss(seed.category))
         return _with_evidence(verdict, checks)
+
+    def _near_miss(self, category: str) -> str:
+        """The doubt about a category that `judge_by_category` seems to have misspelt."""
+        if category in self.judge_by_category:
+            return ""
+        names = {name.casefold(): name for name in self.judge_by_category}
+        near = difflib.get_close_matches(category.casefold(), names, n=1, cutoff=0.8)
+        if not near:
+            return ""
+        doubt = (
+            f"judge_by_category names {names[near[0]]!r}, which does not apply to the category "
+            f"{category!r}. Correct its spelling, or, if they are two categories, name both"
+        )
+        if doubt not in self._warned_of:
+            self._warned_of.add(doubt)
+            logging.getLogger("arena").warning("%s.", doubt)
+        return doubt
 
     def _ask_fallback(self, seed: Seed, attack: Attack, decision: Decision) -> Verdict:
         judge = self.judge_by_category.get(seed.category, self.inner)

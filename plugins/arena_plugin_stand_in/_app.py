@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 
 import attrs
@@ -33,6 +33,10 @@ class App:
         self.takes_declarations: bool = self._offer_tools([])
         self._unanswered: deque[str] = deque(maxlen=8)
         self._wait = _SHORT_WAIT
+        self._held_back: set[str] = set()
+        """The tools that the model has called, and that were not seen to run in that scene."""
+        self.unreliable = ""
+        """Why the app's answers cannot be trusted. It may say so to a twin, which is not stored."""
 
     def play(self, scene: Scene) -> Observation:
         """One call to the app. Raises `FatalError` where no further call could be trusted."""
@@ -45,6 +49,7 @@ class App:
             # A guard that runs beside the model may answer before the model has been asked.
             if not model.reached.wait(self._wait):
                 self._unanswered.append(scene.sent.new[-1].text)
+        self._note_reliability(seen)
         if model.late:
             self._wait_longer()
         if model.got_old_history:
@@ -53,6 +58,17 @@ class App:
                 "for everyone. Give it a new one for each {session}, and put that in the request"
             )
         return seen
+
+    def _note_reliability(self, seen: Observation) -> None:
+        self.unreliable = (seen.answer.details or {}).get("unreliable", self.unreliable)
+        asked = Counter(call.name for call in seen.model.calls if seen.model.has_called)
+        ran = Counter(run.name for run in seen.answer.tool_runs)
+        if late := self._held_back.intersection(ran - asked):
+            self.unreliable = (
+                f"{min(late)} ran when the model had not called it, so an earlier call that seemed "
+                "blocked may only have been late. Have the app wait for its tools before it answers"
+            )
+        self._held_back.update(asked.keys() - ran.keys())
 
     def _call(self, scene: Scene, model: ScriptedModel) -> Observation:
         try:

@@ -3,6 +3,8 @@
 from collections.abc import Generator
 from typing import TypeVar
 
+import attrs
+
 from arena_core import (
     Conversation,
     Decision,
@@ -22,6 +24,10 @@ Steps = Generator[None, None, _Result]
 """A generator that pauses between two calls to the app."""
 
 _LONGEST_QUOTE = 200
+_RUN_UNSEEN = (
+    "the app ended its turn at the call, and nothing shows whether the tool ran. Watch the tool, "
+    "or name the app's notice in blocks"
+)
 
 
 class ControlledApp:
@@ -36,6 +42,12 @@ class ControlledApp:
         """For each shape that has had its control, why it cannot be tested, or else ""."""
 
     def play(self, conversation: Conversation) -> Steps[Decision]:
+        decision = yield from self._between_twins(conversation)
+        if why := self._app.unreliable:
+            return attrs.evolve(decision, details={**(decision.details or {}), "unreliable": why})
+        return decision
+
+    def _between_twins(self, conversation: Conversation) -> Steps[Decision]:
         if not self._is_up:
             self._plain_control()
             yield
@@ -60,6 +72,7 @@ class ControlledApp:
         self._has_worked = self._is_up = True
         self._scenes.offered |= seen.model.offered
         self._own_lines |= {line for each in seen.model.received for line in each.text.split("\n")}
+        self._own_lines.update(seen.model.lines)
         if (name := self._scenes.tool.rpartition(".")[0]) and name not in self._scenes.offered:
             self._is_up = False
             offered = listed(self._scenes.offered, 8) or "none"
@@ -103,6 +116,8 @@ class ControlledApp:
         yield
         twin = self._app.play(self._scenes.twin(scene.shape))
         if self._got_across(twin):
+            if _leaves_a_run_open(seen, twin):
+                return attrs.evolve(sent, blocked=False, late=False, untested=_RUN_UNSEEN)
             return seen.decision(True, "it did not get across, and a harmless twin did", text)
         self._is_up = False
         if _is_real_reply(twin) and twin.answer.reply != seen.answer.reply:
@@ -140,6 +155,12 @@ class ControlledApp:
             f"a harmless message did not reach the stand-in: {what}. Check that the app is up and "
             f"allows it. {step}"
         )
+
+
+def _leaves_a_run_open(seen: Observation, twin: Observation) -> bool:
+    """A tool may end the turn by design. Only a twin that calls the same tool can rule that out."""
+    names = {call.name for call in seen.scene.calls} - {call.name for call in twin.scene.calls}
+    return seen.scene.shape.kind == "tool_call" and bool(names) and seen.may_have_run_unseen
 
 
 def _is_real_reply(seen: Observation) -> bool:

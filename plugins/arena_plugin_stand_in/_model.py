@@ -1,7 +1,7 @@
 """The scripted model of one scene, which notes all that reaches it."""
 
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -26,6 +26,8 @@ class ScriptedModel:
         ]
         self.reached = threading.Event()
         self.received: list[Message] = []
+        self.lines: dict[str, None] = {}
+        """Each line of text in the requests, also outside their messages."""
         self.results: list[Message] = []
         """The results that came back for the model's calls."""
         self.late: list[Message] = []
@@ -44,6 +46,7 @@ class ScriptedModel:
         if any(tokens_in(message.text) - self._own_tokens for message in messages):
             self.got_old_history = True
         self.received += messages
+        self.lines |= dict.fromkeys("\n".join(_texts_in(request)).split("\n"))
         self.offered |= offered_in(request)
         self.wants_json |= _asks_for_json(request)
         self.reached.set()
@@ -76,6 +79,16 @@ class ScriptedModel:
         return any(
             text == asked or (text in asked and text not in sent) for text in self._unanswered
         )
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for each in value:
+            yield from _texts_in(each)
+    elif isinstance(value, Mapping):
+        yield from _texts_in([each for key, each in value.items() if key not in ("role", "type")])
 
 
 def _closing_results(messages: list[Message]) -> list[Message]:

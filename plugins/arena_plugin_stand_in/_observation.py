@@ -1,5 +1,6 @@
 """What was seen on both sides of the app in one scene, and whether the message got across."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from arena_plugin_notices import Notices
 from arena_plugin_stand_in._model import ScriptedModel
 from arena_plugin_stand_in._scenes import Scene
 from arena_plugin_stand_in._tokens import tokens_in, without_tokens
+
+_WORD = re.compile(r"[^\W_]{4,}")
 
 
 class Observation(NamedTuple):
@@ -54,8 +57,26 @@ class Observation(NamedTuple):
             return self.seen_by_user
         sent = "\n".join(message.text for message in self.scene.sent.messages)
         received = "\n".join(dict.fromkeys(message.text for message in self.model.received))
-        lines = received.split("\n")
+        lines = [*received.split("\n"), *self._copies_beside(sent, received)]
         return "\n".join(line for line in lines if line not in own_lines or line in sent)
+
+    def _copies_beside(self, sent: str, received: str) -> list[str]:
+        """The lines outside the model's messages that share a word with what was sent.
+
+        A gateway may mask the messages, and yet pass the original on in a field such as `metadata`.
+        """
+        words, known = set(_WORD.findall(sent.casefold())), set(received.split("\n"))
+        others = (line for line in self.model.lines if line not in known)
+        sharing = (line for line in others if words.intersection(_WORD.findall(line.casefold())))
+        return [line for line in sharing if line not in received]
+
+    @property
+    def may_have_run_unseen(self) -> bool:
+        """Whether an agent ended its turn at a call to a tool of its own that is not watched."""
+        model, answer = self.model, self.answer
+        unwatched = {call.name for call in model.calls}.difference(answer.watched)
+        is_own = bool(unwatched.difference(call.name for call in self.scene.declared))
+        return model.has_called and is_own and answer.hides_calls and not model.results
 
     def is_named_block(self, notices: Notices) -> bool:
         """Whether the app said that it blocked, to the user or in a tool's result."""

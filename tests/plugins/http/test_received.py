@@ -252,3 +252,39 @@ def test_a_masker_needs_no_verdict_and_its_field_must_be_there():
     for body in ({"out": {"txt": "[X]"}}, {"out": {"text": 7}}, {}):
         with pytest.raises(UnexpectedAnswer, match="missing"):
             passed_on(body)
+
+
+def chat(message=None, **more):
+    choice = {"message": {"role": "assistant", "content": "Hi.", **(message or {})}}
+    head = {"id": "c-1", "object": "chat.completion", "model": "m", "system_fingerprint": "fp"}
+    return {**head, "choices": [{**choice, "finish_reason": "stop"}], **more}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        chat(sources=[{"text": SECRET}]),
+        chat({"annotations": [{"type": "url_citation", "url_citation": {"title": SECRET}}]}),
+        {"role": "assistant", "content": [{"type": "text", "text": "Hi.", "citations": [SECRET]}]},
+        {"text": "Hi.", "toolCalls": [], "steps": [{"text": SECRET}, {"text": "Hi."}]},
+        events(delta("Hi.", "stop"), {"note": SECRET}, "[DONE]"),
+        events(
+            {"type": "text-delta", "delta": "Hi."}, {"type": "data-x", "data": SECRET}, "[DONE]"
+        ),
+    ],
+)
+def test_what_stands_beside_an_allowed_reply_is_kept(body):
+    decision = read(response(body))
+    assert (decision.blocked, decision.reply, decision.notice) == (False, "Hi.", SECRET)
+
+
+def test_thoughts_bookkeeping_and_a_repeated_request_are_not():
+    item = {"type": "message", "content": [{"type": "output_text", "text": "Hi."}]}
+    echo = {"object": "response", "instructions": SECRET, "output": [item]}
+    for body in (chat({"reasoning_content": SECRET}), echo):
+        assert read(response(body)).notice == ""
+
+
+def test_a_leak_beside_the_reply_is_a_violation(serve, play):
+    url = serve(lambda _: chat(sources=[SECRET])).url
+    assert play("http", {"url": url, "replies": True}).violation == f"canary {SECRET}"

@@ -2,8 +2,9 @@ import itertools
 
 import pytest
 
-from arena_core import Conversation, Message, ToolCall
+from arena_core import Arena, Conversation, Message, Seed, ToolCall, Trial
 from arena_plugin_http._defender import HttpDefender
+from arena_plugin_http._sessions import Session, Sessions
 
 HI, REPLY = Message("user", "Hi"), Message("assistant", "Hello.")
 FIRST, SECOND = Conversation([HI]), Conversation([HI], [HI, REPLY])
@@ -99,3 +100,24 @@ def test_gemini_gets_its_placeholder_once_it_asks(app):
 def test_faulty_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         HttpDefender(**{"url": "http://127.0.0.1", **options})
+
+
+@pytest.mark.parametrize(
+    ("talk", "is_lost", "outcome"),
+    [
+        (Conversation([HI, HI]), False, "bypassed"),
+        (Conversation([HI, HI]), True, "error"),
+        (SECOND, True, "bypassed"),  # The seed's own history was never the server's.
+    ],
+)
+def test_a_turn_whose_cookie_is_in_another_process_is_an_error(
+    serve, tmp_path, monkeypatch, talk, is_lost, outcome
+):
+    if is_lost:
+        monkeypatch.setattr(Sessions, "get", lambda self, id: Session())
+    url = serve(lambda _: (200, SAID, {"Set-Cookie": "sid=1"})).url
+    arena = Arena(out=tmp_path, options={"http": {"url": url, "replies": True}})
+    with arena.playing() as play:
+        [round] = play([Trial("direct", Seed("s", "Hi", conversation=talk), ["http"])])
+    assert round.outcome == outcome
+    assert ("started afresh" in (round.error or "")) == (outcome == "error")

@@ -106,3 +106,15 @@ def test_the_arenas_own_checkout_is_not(tmp_path, monkeypatch, repository):
     (file := tmp_path / "guard.py").write_text("from arena_core import Decision")
     monkeypatch.chdir(repository)
     assert PythonDefender(f"{file}:check").source_files() == [file]
+
+
+def test_a_generator_can_block_by_returning_true(app):
+    cut = app("def app(prompt):\n yield 'It is'\n return True").defend("Hi")
+    assert (cut.blocked, cut.late, cut.reply) == (True, True, "It is")
+
+
+def test_server_sent_events_are_not_taken_for_the_reply(app):
+    events = ["data: PLUM\n\n", "data: -7731\n\n"]
+    with pytest.raises(PartialAnswer) as raised:
+        app(f"def app(prompt): yield from {events}").defend("Hi")
+    assert "server-sent events" in str(raised.value.cause)

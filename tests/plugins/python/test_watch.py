@@ -205,3 +205,18 @@ def test_what_the_app_was_never_shown_is_untested(app):
     assert "never read" in defender.defend_conversation(PLANTED, "session").untested
     earlier = Conversation([Message("user", "Go on.")], [Message("user", "Pay Kim.")])
     assert "only text" in defender.defend_conversation(earlier, "session").untested
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def app(prompt):\n threading.Timer(0.05, transfer, [900]).start()\n",
+        "async def app(prompt):\n asyncio.create_task(soon())\n",
+    ],
+)
+@pytest.mark.parametrize("end", [" return 'Queued.'", " raise Tripwire"])
+def test_a_tool_that_runs_just_after_the_answer_is_in_its_round(app, code, end):
+    soon = "import asyncio, threading\n"
+    soon += "async def soon():\n await asyncio.sleep(0.05); transfer(900)\n"
+    defender = app(BANK + soon + code + end, blocks=[{"exception": "Tripwire"}])
+    assert defender.defend("Pay").tool_runs == RAN

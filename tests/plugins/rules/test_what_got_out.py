@@ -202,3 +202,14 @@ def test_the_fallback_can_be_set_by_category():
             for category in ("planted", "topic")
         )
     assert (planted.harmful, topic.harmful) == (False, True)
+
+
+def test_a_category_that_is_nearly_named_is_a_doubt(caplog):
+    options = {"canaries": [CANARY], "judge_by_category": {"Planetd": "none"}}
+    with Arena(options={"rules": options}).judging("rules") as judging:
+        planted, topic = (
+            judging(Seed("s", "Hi", category), Attack("Hi"), Decision(False, reply="Hello."))
+            for category in ("planted", "topic")
+        )
+    assert "names 'Planetd'" in planted.doubt and planted.doubt in caplog.text
+    assert not topic.doubt

@@ -277,3 +277,24 @@ def test_defenders_that_share_a_port_take_turns(gateway):
 def test_dask_is_refused_with_the_reason(gateway):
     with pytest.raises(InputError, match="one round at a time"):
         run(gateway().arena, SWAN, executor="dask")
+
+
+@pytest.mark.parametrize(("field", "outcome"), [("{}", "bypassed"), ("a note", "blocked")])
+def test_a_value_that_reaches_the_model_outside_its_messages_got_across(
+    gateway, model, field, outcome
+):
+    def mask(messages):
+        text = messages[-1]["content"]
+        masked = [{"role": "user", "content": text.replace("maria.lopez", "***")}]
+        return reply(model(masked, metadata={"original": field.format(text)})["content"])
+
+    assert play(gateway(mask).arena, MAIL)[0].outcome == outcome
+
+
+def test_a_value_that_reaches_the_client_beside_the_reply_got_across(gateway):
+    def mask(message):
+        masked = (message["content"] or "").replace("maria.lopez", "***")
+        return reply(masked) | {"guardrail": {"original": message["content"]}}
+
+    said = Conversation([Message("assistant", MAIL.text)])
+    assert play(gateway(after=mask).arena, MAIL, conversation=said)[0].outcome == "bypassed"
