@@ -66,7 +66,8 @@ class Chat:
         )
         if completion.refused:  # Words may have come before the refusal.
             return self._with_what_got_out(decision, exchange.response)
-        return self.notices.read_reply(decision)
+        beside_the_reply = self._reader.got_out(exchange.response).notice
+        return self.notices.read_reply(attrs.evolve(decision, notice=beside_the_reply))
 
     def _streamed(self, exchange: Exchange, prompt: str) -> Decision:
         response = exchange.response

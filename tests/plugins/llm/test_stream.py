@@ -96,3 +96,12 @@ def test_a_refusal_among_the_parts_is_a_block_that_keeps_the_other_parts(chat, c
     )
     decision = converse("openai_chat", HI)
     assert (decision.blocked, decision.late, decision.reply) == (True, True, "It is. No.")
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_what_a_gateway_adds_beside_the_reply_is_kept(chat, converse, streamed):
+    added = {"sources": ["A staff note."]}
+    whole = {"choices": [{"message": {"content": "Hi."}, "finish_reason": "stop"}]}
+    chat(stream(delta("Hi.", "stop") | added) if streamed else (200, whole | added))
+    decision = converse("openai_chat", HI, stream=streamed)
+    assert (decision.reply, decision.notice) == ("Hi.", "A staff note.")
