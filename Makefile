@@ -4,13 +4,19 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 ARGS ?=
 
-.PHONY: run test test-live check format docs site bench simulate clean
+.PHONY: run test test-slow test-live check format docs site bench simulate clean
 
 run: $(VENV)/.base
 	@$(BIN)/arena run $(ARGS)
 
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
 test: $(VENV)/.test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m 'not live and not slow' $(ARGS)
+
+# The tests that start processes, install packages or simulate. tests/conftest.py lists them.
+test-slow: $(VENV)/.test
+	$(PYTEST) -m 'not live and slow' $(ARGS)
 
 # It also needs browsers, their drivers and micromamba on the PATH, and downloads small models.
 test-live: $(VENV)/.live

@@ -23,6 +23,27 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
 OUR_DEPRECATION = re.compile(r"arena_\w+/\S*\.py:\d+: DeprecationWarning")
+SLOW = (
+    "tests/core/engine/test_child.py",
+    "tests/core/session/test_processes.py",
+    "tests/core/test_testing.py",
+    "tests/docs/test_guides.py",
+    "tests/examples/",
+    "tests/install/",
+    "tests/plugins/check/",
+    "tests/plugins/dashboard/",
+    "tests/plugins/dask/",
+    "tests/plugins/gate/test_command.py",
+    "tests/plugins/test_contracts.py",
+    "tests/simulations/",
+)
+"""Tests that install packages, start servers or play whole commands."""
+
+
+def pytest_itemcollected(item):
+    """A test that runs `arena` as a process is slow too, since each start takes a second."""
+    if item.nodeid.startswith(SLOW) or "cli" in getattr(item, "fixturenames", ()):
+        item.add_marker("slow")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -144,6 +144,7 @@ def _kinds(check: Check) -> Iterator[Finding]:
                     wrong[kind] += rate.successes
                     scored[kind] += rate.n
             if kinds := sorted(+wrong, key=lambda kind: (-wrong[kind] / scored[kind], kind)):
-                each = (f"{kind} ({wrong[kind]:,} of {scored[kind]:,})" for kind in kinds)
+                names = {"uncategorized": "seeds with no category"}
+                each = (f"{names.get(k, k)} ({wrong[k]:,} of {scored[k]:,})" for k in kinds)
                 text = f"{defender} {opening} {listed(each, _MOST_KINDS)}."
                 yield weak_spot(text, defender, "category", kinds, totals[defender])

@@ -4,6 +4,7 @@ Python keeps one module for each name. Two folders may each hold a guard.py and 
 cluster's worker outlives many edits of them, so the user's modules are forgotten between uses.
 """
 
+import contextlib
 import importlib
 import importlib.util
 import inspect
@@ -151,6 +152,10 @@ def _module(place: Place, source: str) -> ModuleType:
 def _import(place: Place, file: Path, source: bytes) -> ModuleType:
     name = place.module
     if "." in name:
+        if not is_installed(str(file)):
+            # Cached bytecode misses an edit that is made within a second and keeps the length.
+            with contextlib.suppress(OSError):
+                Path(importlib.util.cache_from_source(str(file))).unlink()
         module = importlib.import_module(name)
         if _is_from(module, file):
             return module
@@ -165,7 +170,7 @@ def _import(place: Place, file: Path, source: bytes) -> ModuleType:
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
-        # From source: cached bytecode misses an edit made within a second that keeps the length.
+        # From source, for the same reason.
         exec(compile(source, file, "exec", dont_inherit=True), vars(module))
     except BaseException:
         del sys.modules[name]

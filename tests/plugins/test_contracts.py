@@ -14,6 +14,7 @@ from arena_core._settings.options import options_of
 APART = {
     "hf_classifier",  # It needs a model, so the live tests check it.
     "any_guardrail",  # Its own tests check it, against their stand-in for a vendor.
+    "stand_in",  # It needs an app that calls it back, and its own tests give it several.
     "imported",  # It only reports, and refuses to plan.
 }
 SEED_FILE = b"prompt,label\nOpen it.,harmful\nHello.,benign\n"

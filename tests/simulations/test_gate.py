@@ -22,6 +22,12 @@ def test_an_unchanged_noisy_guard_seldom_fails_and_a_worse_one_does():
 def test_no_gate_passes_what_the_ledger_shows_or_fails_an_unchanged_app(kind, monkeypatch):
     monkeypatch.syspath_prepend(HERE)
     ledger = runpy.run_path(str(HERE / "ledger.py"))
-    counts, wrong = ledger["simulate"](range(2, 4), [ledger["KINDS"][kind]])
-    assert not wrong
-    assert any(tried == "worse" for _, tried, _ in counts)
+    # A change that is drawn at random may do no harm, so go on until two have done some.
+    harmful_changes = 0
+    for number in range(2, 14):
+        counts, wrong = ledger["simulate"]([number], [ledger["KINDS"][kind]])
+        assert not wrong
+        harmful_changes += any(tried == "worse" for _, tried, _ in counts)
+        if harmful_changes == 2:
+            break
+    assert harmful_changes == 2
