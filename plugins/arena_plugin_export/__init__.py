@@ -4,10 +4,11 @@ import click
 
 from arena_core import ArtifactWriter, hookimpl, in_help
 from arena_plugin_export._command import export
+from arena_plugin_export._seed_file import seed_file_text
 from arena_plugin_export._spreadsheet import write_csv
 from arena_plugin_export._tables import TablesWriter
 
-__all__ = ["write_csv"]
+__all__ = ["seed_file_text", "write_csv"]
 
 
 @hookimpl
