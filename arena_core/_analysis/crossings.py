@@ -51,12 +51,15 @@ def _late_blocks(run: Run) -> Report:
             "characters": sum(size * count for size, count in sizes),
             "most_characters": max(size for size, _ in sizes),
         }
-        out = "a tool had run"
         if figures["characters"]:
             out = (
                 f"{counted(figures['characters'], 'character')} had got out, and up to "
                 f"{figures['most_characters']:,} in one round"
             )
+        else:
+            late = run.select("tool_runs", defender=defender, out_before_block=...)
+            tools = dict.fromkeys(call["name"] for (calls,) in late for call in calls or ())
+            out = f"{listed(tools)} had run"
         text = f"{defender} blocked late in {counted(figures['rounds'], 'round')}: by then {out}."
         findings.append(Finding(text, "late_blocks", about=defender, figures=figures))
     return Report({"late_blocks": data}, findings)

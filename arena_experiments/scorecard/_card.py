@@ -123,7 +123,8 @@ def _sample(check: Check) -> str:
         total = sum(seed.harmful == harmful for seed in check.main.seeds)
         of_all = f" of {total:,}" if len(played) < total else ""
         parts.append(f"{len(played):,}{of_all} {label}")
-    return f"{' and '.join(parts)} prompts; likely ranges in brackets."
+    noun = "prompt" if total == 1 else "prompts"
+    return f"{' and '.join(parts)} {noun}; likely ranges in brackets."
 
 
 def _verdict(run: Run, report: Report) -> Finding | None:

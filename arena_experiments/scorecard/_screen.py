@@ -62,7 +62,7 @@ def _page(drawing: "Drawing", room: _Room, run: Run) -> list[str]:
     doubts = card.doubts[: room.warnings]
     limits: list[str] = list(card.limits[: room.warnings - len(doubts)])
     if left_out := len(card.doubts) + len(card.limits) - room.warnings:
-        limits.append(f"{left_out:,} more follow, as warnings.")
+        limits.append(f"{left_out:,} did not fit here: see the warnings below.")
     sections = [
         [*drawing.items(doubts, "! "), *drawing.answer()],
         drawing.table(room.guards),

@@ -91,7 +91,7 @@ def described(cause: Entry) -> str:
     if cause["basis"] == "group":
         return f"(group) {text}"
     if text == MISSED_PLAIN:
-        return "requests that get through even with no wrapper"
+        return "the request gets through even with no wrapper"
     if cause["basis"] != "words":
         return text
     if cause["kind"] == "bypass":

@@ -178,7 +178,7 @@ def test_limits_that_cannot_fit_follow_the_card(invoke, tmp_path):
     )
     done = invoke("check wordy --plugin wordy.py --rounds 2 --benign 2")
     said = card(done) + " ".join(done.stderr.split())
-    assert "more follow, as warnings" in said
+    assert "see the warnings below" in said
     assert [said.count(f"Caveat {n}: it gave no score in") for n in range(40)] == [1] * 40
 
 
