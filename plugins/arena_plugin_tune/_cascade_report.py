@@ -107,7 +107,7 @@ def cascade_report(run: Run, pair: str, limit: float, cap: float, written: Optio
             tuned[guard] = error.as_data()
             findings.append(error.finding(f"{guard} alone gets no threshold", guard))
             continue
-        findings.append(_against(choices[name], choices[guard], guard, sample is cheap))
+        findings += _against(choices[name], choices[guard], guard, sample is cheap)
         if findings[-1].figures["as_good_alone"]:
             as_good.append(guard)
     tuned = {key: choice.as_data() for key, choice in choices.items()} | tuned
@@ -180,17 +180,21 @@ def _alone(sample: Sample, limit: float, escalated: bool) -> Choice:
 def _promise(names: list[str], band: Band, unit: Unit) -> Finding:
     upper = f", and blocks from {band.high}" if band.high < math.inf else ""
     return Finding(
-        f"{names[0]} passes a prompt on from a score of {band.low}{upper}. {names[1]} blocks from "
-        f"{band.threshold}. False positives are then {promised_rate(band.bound, unit)}, and at "
-        f"most {percent(band.escalation_bound)} of benign traffic is passed on: each with 95% "
-        "confidence, and both with 90%.",
+        f"In a cascade, {names[0]} passes a prompt on from a score of {band.low}{upper}. "
+        f"{names[1]} then blocks from {band.threshold}. False positives are "
+        f"{promised_rate(band.bound, unit)}, and at most {percent(band.escalation_bound)} of "
+        "benign traffic is passed on: each with 95% confidence, and both with 90%.",
         "cascade",
         figures={"false_positive_bound": band.bound, "escalated_bound": band.escalation_bound},
     )
 
 
-def _against(cascade: Choice, alone: Choice, guard: str, is_cheap: bool) -> Finding:
-    """Compare the cascade with a guard alone, in each of the table's columns on recall."""
+def _against(cascade: Choice, alone: Choice, guard: str, is_cheap: bool) -> Iterator[Finding]:
+    """Compare the cascade with a guard alone, in each of the table's columns on recall.
+
+    If the guard is as good, a second finding says so. Its kind puts it on the scorecard, where the
+    cascade would otherwise look like the better choice.
+    """
     answered, tests = ~alone.half["error"], {}
     for key, among in masks(cascade.half).items():
         if (among & cascade.half["harmful"] & answered).any():
@@ -202,12 +206,18 @@ def _against(cascade: Choice, alone: Choice, guard: str, is_cheap: bool) -> Find
     clear = [test for test in tests.values() if test.p_value < RISK]
     is_quick = is_cheap or (alone.latency_ms or math.inf) <= (cascade.latency_ms or 0)
     is_as_good = is_quick and not any(test.gained > test.lost for test in clear)
-    if is_as_good:
-        verdict = "better: it catches more" if clear else "as good: it is not shown to catch less"
-        text += f". So {guard} alone is {verdict}, and it is no slower. For its lines, leave out "
-        text += "--cascade"
     figures = {"as_good_alone": is_as_good, **{key: test.as_data() for key, test in tests.items()}}
-    return Finding(f"{text}.", "cascade_against_guard", about=guard, figures=figures)
+    yield Finding(f"{text}.", "cascade_against_guard", about=guard, figures=figures)
+    if is_as_good:
+        verdict = "better than" if clear else "as good as"
+        reason = "it catches more" if clear else "it is not shown to catch less"
+        yield Finding(
+            f"{guard} alone is {verdict} the cascade: {reason}, and it is no slower. To get its "
+            "threshold, tune without --cascade.",
+            "cascade",
+            about=guard,
+            figures={"as_good_alone": True},
+        )
 
 
 def _cascade_caveats(run: Run, names: list[str]) -> Iterator[Finding]:

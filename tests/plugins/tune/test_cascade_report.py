@@ -51,18 +51,29 @@ def test_a_guard_that_is_as_good_alone_is_named(desk, no_chart):
     assert "small" in desk.tune(*BOTH)["as_good_alone"]
 
 
+def test_the_report_shows_the_cascade_and_a_guard_that_is_as_good(desk, no_chart):
+    desk.seeds(small=3, large=0)
+    run = desk.play("small,large", options=desk.guards("small", "large"), writers="html")
+    low = desk.tune(*BOTH)["tuned"]["cascade"]["low"]
+    page = (run.folder / "report.html").read_text(encoding="utf-8")
+    added = page.split('id="added"')[1].split("</ul>")[0]
+    assert f"In a cascade, small passes a prompt on from a score of {low}" in added
+    assert "small alone is" in added
+
+
 def test_the_sentences_match_the_table(desk, no_chart):
     desk.seeds(benign=400, harmful=300, small=0.5, large=6)
     options = desk.guards("small", "large")
     run = desk.play("small,large", options=options, attackers="template_dan")
     tuned = desk.tune(*BOTH)["tuned"]
-    findings = {each.get("about"): each for each in run.attached("tune_cascade")["findings"]}
+    stored = run.attached("tune_cascade")["findings"]
+    findings = {each["about"]: each for each in stored if each["kind"] == "cascade_against_guard"}
     for guard in ("small", "large"):
         for column in ("plain_recall", "attack_recall"):
             ours, alone = (tuned[name][column]["success_rate"] for name in ("cascade", guard))
             assert findings[guard]["figures"][column]["difference"] == pytest.approx(ours - alone)
             assert f"{100 * (ours - alone):+.1f} points" in findings[guard]["text"]
-    assert "is as good" not in findings["large"]["text"]
+    assert not any("large alone is as good" in each["text"] for each in stored)
 
 
 def test_the_lines_can_be_added_to_a_config_that_has_the_guards(desk, no_chart):
