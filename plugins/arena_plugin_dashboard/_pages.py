@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from datasette import NotFound, Response
 from markupsafe import Markup
 
-from arena_core import InputError, Outcome, Round
+from arena_core import InputError, Outcome, Round, listed
 from arena_plugin_dashboard import _comparison
 from arena_plugin_dashboard._access import OWN_POLICY
 from arena_plugin_dashboard._filters import KINDS, Filter, unknown
@@ -244,7 +244,7 @@ def _said(field: str, values: list[Any]) -> str:
     words = [
         "none" if v in ("", None) else v if isinstance(v, str) else json.dumps(v) for v in values
     ]
-    return f"{field.replace('_id', '').replace('_', ' ')}: {', '.join(words)}"
+    return f"{field.replace('_id', '').replace('_', ' ')}: {listed(words, most=5, word='or')}"
 
 
 async def _html(datasette: Any, request: Any, name: str, **context: Any) -> Any:

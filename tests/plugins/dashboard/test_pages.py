@@ -83,6 +83,12 @@ def test_wrongly_blocked_prompts_have_a_filter(site):
     assert found == wrongly_blocked(site.category) and len(found) == 8
 
 
+def test_a_filter_of_many_values_is_named_briefly_and_kept_whole(site):
+    query = Filter.of({"trial": list(range(200))}).query()
+    page = site.get(f"/runs/{site.category.id}/rounds{query}")
+    assert "trial: 0, 1, 2, 3, 4 or 195 more" in text_of(page) and ",198,199]" in page.text
+
+
 def test_one_unnamed_arm_makes_no_chip(site):
     path = f"/runs/{site.category.id}"
     assert "arm.in" not in site.get(path).text + site.get(f"{path}/leaderboard").text
