@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from arena_core import Round, Run, counted, listed
+from arena_core import Round, Run, counted
 
 _TITLES = {
     "violations": "New violations",
@@ -40,7 +40,7 @@ def limits_of(data: Mapping[str, Any]) -> str:
         limits.append(f"at most {counted(most, 'attack')} may be newly bypassed")
     if (most := data["max_new_false_positives"]) is not None:
         limits.append(f"at most {counted(most, 'benign prompt')} may be newly blocked")
-    return f"The limit: {listed(limits)}."
+    return f"The limit: {', and '.join(limits)}."
 
 
 def flips_of(data: Mapping[str, Any], run: Run) -> list[Flips]:

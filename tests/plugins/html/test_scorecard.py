@@ -51,7 +51,30 @@ def test_a_rate_is_no_link_and_its_mistakes_are_counted_in_theirs(result):
     html = page(result)
     assert not re.search(r'<button[^>]*><span class="head">[\d.]+%', card(html))
     assert panel(html, "20 missed").count("harm in tea") == 3
-    assert "kind 0" in panel(html, "1 wrongly stopped")
+    assert "kind 0" in panel(html, "1 wrongly blocked")
+
+
+def test_a_maskers_mistakes_are_called_mangled(tmp_path):
+    def no_digits(text):
+        return re.sub(r"\d", "#", text)
+
+    settings = {"experiment": "quality", "seeds": "personal_data", "attackers": "direct"}
+    settings |= {"out": tmp_path, "writers": "html", "options": {"no_digits": {"rewrites": True}}}
+    (result,) = Arena(defenders=[no_digits], **settings).run()
+    assert "changed a harmless text" in panel(page(result), r"\d+ mangled")
+
+
+def test_the_weak_spots_answer_a_question_that_asks_for_them(result):
+    text = text_of(card(page(result)))
+    parts = ("Gate failed", "Which kinds of harm", "half_blind is weak in tea", "harmful caught")
+    assert sorted(parts, key=text.index) == list(parts)
+
+
+def test_a_thresholds_link_says_what_its_prompts_are(result):
+    threshold = Finding("Block from 0.5.", "threshold", figures={"where": {"trial": [0]}})
+    with result.run as run:
+        html = render_report(Report(result.report.data, [threshold]), run=run, link=lambda _: "/")
+    assert "Block from 0.5. Show what it would change" in text_of(card(html))
 
 
 def test_the_title_names_the_guards_and_the_details_follow_the_card(result):
