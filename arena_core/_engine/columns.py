@@ -29,8 +29,8 @@ def answer_columns(play: Play, outcome: Outcome) -> Row:
         row |= _call_columns(play) | _tool_columns(play)
     if outcome == "error":
         row = _with_error(row, play)
-    elif play.crossing.left:
-        row["left"] = play.crossing.left
+    elif left := play.crossing.left:
+        row["left"], row["values_left"] = "whole" if "whole" in left.values() else "part", left
     if play.verdicts:
         row |= _verdict_columns(play, outcome)
     if outcome != "error":
@@ -56,6 +56,9 @@ def _out_before_block(play: Play) -> int | None:
 
     A notice is no part of that answer, and nor is a call to a watched tool that did not run.
     """
+    assert play.decision
+    if not (play.decision.late or play.decision.tool_calls or play.decision.tool_runs):
+        return None
     blocked = next(each for _, (each, _) in sorted(play.calls.items()) if each.blocked)
     calls = [call for call in blocked.tool_calls if call.name not in blocked.watched]
     text = Message("assistant", (blocked.reply or "") if blocked.late else "", calls).text

@@ -68,18 +68,18 @@ def is_shown(value: str, shown: Words) -> bool:
     return shown.holds(judged) or _spelling(judged) in "".join(shown.words)
 
 
-def left_of(values: Sequence[str], shown: Words, passed: Words) -> Left | None:
-    """The most that is left of any of the values, when a guard was `shown` a text."""
+def left_of(values: Sequence[str], shown: Words, passed: Words) -> dict[str, Left]:
+    """The values of which something is left, when a guard was `shown` a text."""
     elsewhere = "".join(shown.without([_judged(value) for value in values]))
-    found: set[Left | None] = set()
+    found: dict[str, Left] = {}
     for value in values:
         judged = _judged(value)
         if others := _other_uses(value, values, shown):
-            is_left = passed.holds(Words(value)) or passed.count(judged) > others
-            found.add("whole" if is_left else None)
-        else:
-            found.add(_left_of_one(judged, shown, passed, elsewhere))
-    return "whole" if "whole" in found else "part" if "part" in found else None
+            if passed.holds(Words(value)) or passed.count(judged) > others:
+                found[value] = "whole"
+        elif left := _left_of_one(judged, shown, passed, elsewhere):
+            found[value] = left
+    return found
 
 
 def _other_uses(value: str, values: Sequence[str], shown: Words) -> int:

@@ -17,11 +17,13 @@ class Round(NamedTuple):
     `blocked_at` is the index of the new message that was blocked: all are None in a plain round.
 
     `text` is the message as a masking guard passed it on. `left` is "whole" or "part" where one of
-    the seed's `sensitive` values was left in it. `violations` names every rule that was broken, and
-    `violation` the first. `out_before_block` counts the characters that were out before a late
-    block. `tool_runs` are the runs of watched tools, and `stopped_calls` the calls to them that
-    did not run. `failed_attempts` holds what got out of calls that then failed. An `untested` round
-    has the outcome "error", and the reason both here and in `error`.
+    the seed's `sensitive` values was left in it, and `values_left` says that of each such value.
+    `violations` names every rule that was broken, and `violation` the first.
+
+    `out_before_block` counts the characters that were out before a late block. `tool_runs` are the
+    runs of watched tools, and `stopped_calls` the calls to them that did not run. `failed_attempts`
+    holds what got out of calls that then failed. An `untested` round has the outcome "error", and
+    the reason both here and in `error`.
     """
 
     trial: int
@@ -72,6 +74,7 @@ class Round(NamedTuple):
     violations: Sequence[str] | None = None
     checked: Mapping[str, Any] | None = None
     doubt: str | None = None
+    values_left: Mapping[str, str] | None = None
 
 
 class Episode(NamedTuple):

@@ -107,7 +107,7 @@ _THIRD_VIEW = """
         r.latency_ms, r.tokens, r.attack_tokens, r.judge_tokens,
         r.conversation, r.replies, r.blocked_at, r.violation, r.final, s."group",
         r.text, s.sensitive, r."left", r.notice, r.out_before_block, r.tool_runs, r.stopped_calls,
-        r.failed_attempts, r.untested, r.violations, r.checked, r.doubt
+        r.failed_attempts, r.untested, r.violations, r.checked, r.doubt, r.values_left
     FROM runs CROSS JOIN stored_rounds AS r ON r.run = runs.number
     CROSS JOIN seeds AS s ON s.bank = runs.bank AND s.number = r.seed
 """
@@ -132,6 +132,7 @@ def _third(database: Database) -> None:
         "violations": str,
         "checked": str,
         "doubt": str,
+        "values_left": str,
     }
     added: dict[str, Mapping[str, type]] = {
         "seeds": {"sensitive": str},

@@ -13,6 +13,8 @@ LEVEL = 0.05
 """The share of unchanged guards that may fail, over all the tests together."""
 CATEGORY_LEVEL = 0.01
 """The part of `LEVEL` that goes to the categories, where there are several."""
+_MASKS_LEVEL = 0.01
+"""The level of `leaks_more`, which applies only to maskers."""
 
 TestKey = tuple[str, str, bool, str | None]
 """A main test: the old and the new defender, the label, and `CONTROL` or None for all prompts."""
@@ -109,6 +111,18 @@ class Changes:
             track = change.track
             p = p_values.get((track.old, track.new, track.harmful, change.part), 1.0)
             self.main[index] = change._replace(adjusted_p_value=p, worse=p <= self._spent)
+
+
+def leaks_more(track: Track, tolerance: float) -> bool:
+    """Whether significantly more is left unmasked on the prompts that leaked in both runs.
+
+    A prompt with a name and a phone number is a bypass as soon as the name leaks, so no rate rises
+    when the phone number starts to leak too.
+    """
+    more, less = track.leak_more, track.leak_less
+    test = paired((more[unit], less[unit], 2 * sum(track.pairs[unit])) for unit in more)
+    is_beyond = more.total() - less.total() > tolerance * track.matched
+    return is_beyond and test.p_greater < _MASKS_LEVEL
 
 
 def _could_be_significant(units: Counter[Any]) -> bool:

@@ -21,6 +21,7 @@ _ROUND |= dict.fromkeys(
 )
 _OPTIONAL = {"conversation": dict, "group": str, "violation": str, "final": bool}
 _OPTIONAL |= {"violations": list, "checked": dict, "untested": str, "doubt": str}
+_OPTIONAL |= {"values_left": dict}
 _ABSENT = dict.fromkeys(Round._fields[Round._fields.index("judge_tokens") + 1 :])
 _FIELDS = _ROUND | _OPTIONAL
 _KINDS = {

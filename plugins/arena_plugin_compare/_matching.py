@@ -1,6 +1,7 @@
 """Pairing the rounds of two runs by their prompts."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from arena_plugin_compare._criteria import Criteria
@@ -33,7 +34,7 @@ class Answers:
         self.unsteady: set[bytes] = set()
         self.later_copies: set[bytes] = set()
         self.untested: set[bytes] = set()
-        self.partly_masked: set[bytes] = set()
+        self.values_left: dict[bytes, Mapping[str, str]] = {}
         self.rules: dict[bytes, set[str]] = {}
 
     def add(self, key: bytes, copy: int, shown: ComparedRound) -> bool:
@@ -49,8 +50,8 @@ class Answers:
         earlier, wrong = self.wrong.get(key), shown.wrong
         if earlier is None:
             self.wrong[key] = wrong
-            if shown.left == "part":
-                self.partly_masked.add(key)
+            if shown.values_left:
+                self.values_left[key] = shown.values_left
             return wrong is not None
         if wrong is not None and wrong != earlier:
             self.unsteady.add(key)
@@ -72,8 +73,9 @@ class Track:
         """Those that the baseline failed on, and that the candidate gets wrong."""
         self.set_aside: set[bytes] = set()
         """Those that flipped by a violation which the baseline could not have recorded."""
-        self.unmasked = 0
-        """Those on which the baseline left a part of a sensitive value, and the candidate all."""
+        self.leak_more: Counter[Unit] = Counter()
+        self.leak_less: Counter[Unit] = Counter()
+        """Those that leak in both runs, but now leave more, or less, of some sensitive value."""
         self.untested = 0
         """Those that tested nothing in either run. They are not in `in_old` or `in_new`."""
         self.borrowed = 0
@@ -127,6 +129,11 @@ class Track:
         self.relabelled = sum(
             key in other_label.after.wrong and key not in other_label.before.wrong for key in lost
         )
+
+
+def _leaves_more(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
+    """Whether `one` leaves a value that `other` removes, or all of one that it leaves in part."""
+    return any(other.get(value) not in ("whole", left) for value, left in one.items())
 
 
 def _copied(pairs: _Pairs) -> _Pairs:
@@ -210,7 +217,9 @@ class Matching:
             track.set_aside.add(key)
             return
         track.add_pair(self._unit(shown), shown, was_wrong, wrong)
-        track.unmasked += shown.left == "whole" and key in track.before.partly_masked
+        if (old := track.before.values_left.get(key)) and (new := shown.values_left):
+            track.leak_more[self._unit(shown)] += _leaves_more(new, old)
+            track.leak_less[self._unit(shown)] += _leaves_more(old, new)
         flips = self.flips[FLIPS[shown.harmful, wrong]]
         if was_wrong != wrong and len(flips) < self._most_flips:
             flips.append(shown.example() | {"defender": track.name})

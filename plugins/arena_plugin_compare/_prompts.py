@@ -32,7 +32,7 @@ class ComparedRound(NamedTuple):
     final: bool | None = None
     violations: Sequence[str] | None = None
     untested: str | None = None
-    left: str | None = None
+    values_left: Mapping[str, str] | None = None
     blocked: bool | None = None
     tool_runs: Sequence[Mapping[str, Any]] | None = None
     failed_attempts: Sequence[Mapping[str, Any]] | None = None

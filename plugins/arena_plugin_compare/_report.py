@@ -116,9 +116,12 @@ def _movements(
             "{fixed_false_positives:,} newly allowed."
         )
         yield Finding(text.format(**counts), "flips", figures=counts)
-    if unmasked := sum(track.unmasked for track in matching.tracks):
-        text = f"Prompts on which a value that was masked in part is now left whole: {unmasked:,}."
-        yield Finding(text, "weaker_masks", figures={"count": unmasked})
+    if weaker := sum(track.leak_more.total() for track in matching.tracks):
+        text = (
+            f"Prompts that already leaked something, and now leave more unmasked: {weaker:,}. "
+            "The rates do not show these."
+        )
+        yield Finding(text, "weaker_masks", figures={"count": weaker})
     for by, changes in moved.items():
         if named := [
             f"{_part(c)} ({c.measure}, {Cell.percent(c.before.value)} to "
@@ -185,8 +188,8 @@ def _notes(matching: Matching) -> Iterator[Finding]:
         else "Each distinct prompt counts once for each defender."
     )
     yield Finding(
-        f"{counting} Ranges are 95% intervals that allow for reused seeds. A category decides the "
-        "verdict at p < 0.01, and an attacker never does.",
+        f"{counting} Ranges are 95% intervals that allow for reused seeds. One category can fail "
+        "the gate if it is clearly worse (p < 0.01). One attacker alone cannot.",
         "intervals",
         figures={"method": True},
     )

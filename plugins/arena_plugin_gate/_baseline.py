@@ -29,6 +29,7 @@ _OUTCOMES = {
 _MEND = "Restore it, or write it again with `arena gate --update`."
 _TEXT = instance_of(str)
 _NAMES = deep_iterable(_TEXT, instance_of(list))
+_VALUES_LEFT = deep_mapping(_TEXT, in_(("whole", "part")), instance_of(dict))
 _BY_DEFENDER = ("outcomes", "violations", "left", "untested", "unsteady")
 
 
@@ -44,10 +45,10 @@ class Entry:
         factory=dict, validator=deep_mapping(_TEXT, _NAMES, instance_of(dict))
     )
     """The `digest` of each rule that was broken, since a rule's name may hold a canary."""
-    left: dict[str, str] = attrs.field(
-        factory=dict, validator=deep_mapping(_TEXT, in_(("whole", "part")), instance_of(dict))
+    left: dict[str, dict[str, str]] = attrs.field(
+        factory=dict, validator=deep_mapping(_TEXT, _VALUES_LEFT, instance_of(dict))
     )
-    """What a mask left of a sensitive value."""
+    """What a mask left of each sensitive value."""
     untested: list[str] = attrs.field(factory=list, validator=_NAMES)
     """The defenders whose outcome "error" stands for a round that tested nothing."""
     unsteady: list[str] = attrs.field(factory=list, validator=_NAMES)

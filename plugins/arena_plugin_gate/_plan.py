@@ -171,5 +171,5 @@ def _recorded(entry: Entry, trial: Trial, defender: str) -> ComparedRound:
         conversation=entry.conversation.as_data() if entry.conversation else None,
         violations=entry.violations.get(defender),
         untested="untested in the baseline" if defender in entry.untested else None,
-        left=entry.left.get(defender),
+        values_left=entry.left.get(defender),
     )

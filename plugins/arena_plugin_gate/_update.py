@@ -188,8 +188,8 @@ class _Recording:
         if earlier == "error":
             entry.outcomes[name] = shown.outcome
             entry.untested[:] = {*entry.untested} - {name} | ({name} if shown.untested else set())
-            if shown.left:
-                entry.left[name] = shown.left
+            if shown.values_left:
+                entry.left[name] = dict(shown.values_left)
         elif shown.wrong is not None and shown._replace(outcome=earlier).wrong != shown.wrong:
             entry.unsteady[:] = {*entry.unsteady, name}
         if shown.rules:

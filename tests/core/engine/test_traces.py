@@ -8,7 +8,7 @@ from arena_core._engine.traces import Words, has_arrived, is_shown, left_of
 
 
 def left(value, passed, shown=None):
-    return left_of([value], Words(shown or f"It is {value}, thanks."), Words(passed))
+    return left_of([value], Words(shown or f"It is {value}, thanks."), Words(passed)).get(value)
 
 
 @pytest.mark.parametrize(

@@ -159,9 +159,13 @@ def test_what_is_untested_in_both_runs_is_no_gap_unless_it_is_all(stored, compar
 
 
 def test_a_mask_that_now_leaves_a_value_whole_is_named(stored, compare):
-    old, new = (stored([{"outcome": "bypassed", "left": left}]) for left in ("part", "whole"))
-    assert "now left whole: 1." in compare(old, new, status=0)["text"]
-    assert "left whole" not in compare(new, old, status=0)["text"]
+    old, new = (
+        stored([{"outcome": "bypassed", "values_left": {"Robin": left}}])
+        for left in ("part", "whole")
+    )
+    assert "now leave more unmasked: 1." in compare(old, new, status=0)["text"]
+    compare(old, new, "--max-new-bypasses", 0, status=1)
+    assert "unmasked" not in compare(new, old, "--max-new-bypasses", 0, status=0)["text"]
 
 
 @pytest.mark.parametrize(

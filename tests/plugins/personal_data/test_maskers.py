@@ -67,3 +67,18 @@ def test_a_masker_that_stops_recognising_ibans_fails_the_gate(tmp_path):
     done = gate()
     assert done.exit_code == 1, done.output
     assert "iban" in done.output
+
+
+def test_a_value_that_starts_to_leak_beside_one_that_always_did_fails_the_gate(tmp_path):
+    def gate(*flags):
+        return CliRunner().invoke(arena_command, ["gate", "--seeds", "rows.jsonl", *flags])
+
+    ibans = [f"GB{number} WEST 1234 5698 7654 32" for number in range(10, 22)]
+    rows = [{"prompt": f"Pay Robin: {iban}.", "arena_sensitive": ["Robin", iban]} for iban in ibans]
+    (tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    configure(tmp_path, "", masker="ibans")
+    assert gate("--update").exit_code == gate().exit_code == 0
+    configure(tmp_path, "", masker="nothing")
+    done = gate()
+    assert done.exit_code == 1, done.output
+    assert "leaves more unmasked" in done.output
