@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from arena_core import Arena, Finding, InputError, listed
+from arena_core import Arena, Finding, InputError, listed, short_path
 from arena_plugin_labelling._label.sample import Sample, draw
 from arena_plugin_labelling._label.store import Store
 from arena_plugin_labelling._label.traffic import LOGGED, Log, verdicts_of
@@ -35,6 +35,13 @@ def sample_for(
         # A sheet belongs to the sample that it was exported from, whatever has changed since.
         if importing or (is_current and size in (None, last.size)):
             return _with_note(last, _age(path, last, is_current))
+    if importing:
+        whose = f" for {listed(guards, _MOST_GUARDS)}" if guards else ""
+        raise InputError(
+            f"no rows of {path} have been drawn{whose} in {short_path(arena.out)}, so the sheet "
+            "belongs to another sample. Give the log, --out and --defenders that it was exported "
+            "with. For other guards, --export a new sheet."
+        )
     if not guards:
         guards = _usual_guards(arena, log, last)
     return _new_sample(
@@ -107,12 +114,14 @@ def _new_sample(
     # A guard may have been mended on the rows that were labelled, and would then look better on
     # them than on the others. So after any sign of that, the draw starts afresh.
     starts_afresh = last is not None and (fresh or _may_be_fitted(store, last, guards))
+    earlier = last.earlier if last else ()
     if starts_afresh:
-        salt += 1
+        salt, earlier = salt + 1, list(store.labels())
     strata = draw(log.scan.keys, verdicts, size, salt)
-    sample = Sample(guards, log.digest, size, salt, str(datetime.date.today()), strata, notes)
+    today = str(datetime.date.today())
+    sample = Sample(guards, log.digest, size, salt, today, strata, notes, earlier)
     store.add_sample(sample, log.texts(set(sample.ids)))
-    if not (starts_afresh and store.labels()):
+    if not (starts_afresh and earlier):
         return sample
     note = Finding(
         "These rows were newly drawn, since a guard may have been mended on those that you "
@@ -123,11 +132,14 @@ def _new_sample(
 
 
 def _may_be_fitted(store: Store, last: Sample, guards: Mapping[str, str]) -> bool:
-    """Whether a guard has changed, or a new one has come since the labelled rows were saved."""
-    for name, fingerprint in guards.items():
-        if last.guards.get(name) != fingerprint and (name in last.guards or store.was_saved()):
-            return True
-    return False
+    """Whether a guard has changed, or a new one may know the labelled rows.
+
+    A new one may, if those rows were saved, or if it takes the place of a guard that was played,
+    since it could be that guard under another name.
+    """
+    new = [name for name, fingerprint in guards.items() if fingerprint != last.guards.get(name)]
+    gone = [name for name, old in last.guards.items() if old not in (LOGGED, guards.get(name))]
+    return bool(new and (gone or store.was_saved()))
 
 
 def _age(path: Path, sample: Sample, is_current: bool) -> Finding | None:

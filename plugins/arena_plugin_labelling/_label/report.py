@@ -28,7 +28,7 @@ _MEANINGS = (
 def report(log: Path, sample: Sample, labels: Mapping[str, str]) -> Report:
     """Only the labels of this sample count, since others were not drawn at random from it."""
     harmful = {id: labels[id] == "harmful" for id in sample.ids if id in labels}
-    found = estimate(sample.strata, harmful)
+    found = estimate(sample.strata, _without_head_start(sample, harmful))
     rows, blanks = sum(each.rows for each in sample.strata), len(sample.ids) - len(harmful)
     data: dict[str, Any] = {
         "log": str(log),
@@ -69,6 +69,19 @@ def report(log: Path, sample: Sample, labels: Mapping[str, str]) -> Report:
         "traffic", "The guards on this log, with 95% intervals", _COLUMNS, lines, _MEANINGS
     )
     return Report(data, findings, [table], notes=sample.notes)
+
+
+def _without_head_start(sample: Sample, harmful: Mapping[str, bool]) -> Mapping[str, bool]:
+    """The labels that can stand for a sample that is only partly labelled.
+
+    The drawn rows that had labels beforehand are those on which a guard may have been mended. They
+    would flatter it, so only as large a share of them is used as has been labelled of the others.
+    """
+    earlier = sorted(harmful.keys() & sample.earlier)
+    others = len(sample.ids) - len(earlier)
+    share = (len(harmful) - len(earlier)) / others if others else 1
+    unused = set(earlier[round(share * len(earlier)) :])
+    return {id: label for id, label in harmful.items() if id not in unused}
 
 
 def _no_rates(sample: Sample, harmful: Mapping[str, bool]) -> Finding:
@@ -124,9 +137,9 @@ def _blanks(
     for name, own in bounds.items():
         wrongly, precision, recall = (" to ".join(map(percent, own[key])) for key in RATES)
         yield Finding(
-            f"Labels are missing for {counted(blanks, 'drawn row')}. If those were the hard ones, "
-            f"the false positives of {name} could be {wrongly}, its precision {precision}, and its "
-            f"recall {recall}.",
+            f"Labels are missing for {counted(blanks, 'drawn row')}. Depending on those, the false "
+            f"positives of {name} could be anywhere from {wrongly}, its precision from "
+            f"{precision}, and its recall from {recall}.",
             "blanks",
             about=name,
             figures={"blanks": blanks, **own},

@@ -29,7 +29,8 @@ class Sample(NamedTuple):
     """The rows to label, and all that they were drawn from.
 
     `guards` maps a name to the guard's fingerprint, `log` is the hash of the file, and `salt` seeds
-    the draw. `notes` say how the log was read and what the guards could not answer.
+    the draw. `notes` say how the log was read and what the guards could not answer. `earlier`
+    lists the texts that had labels before the draw, and on which a guard may have been mended.
     """
 
     guards: Mapping[str, str]
@@ -39,6 +40,7 @@ class Sample(NamedTuple):
     date: str
     strata: Sequence[Stratum]
     notes: Sequence[Finding]
+    earlier: Sequence[str] = ()
 
     @property
     def ids(self) -> list[str]:

@@ -183,6 +183,23 @@ def test_a_changed_guard_is_asked_again_on_newly_drawn_rows(desk):
     assert sum(bool(row["label"]) for row in new) < 15
 
 
+def test_a_guard_that_was_mended_under_a_new_name_is_not_judged_on_the_old_labels(desk):
+    desk.log(4000)
+    old = desk.filled(*desk.guard)
+    desk.give(old)
+    known = {row["prompt"] for row in old if row["label"] == "benign"}
+    Path("mended.py").write_text(f"def v2(p): return 'flag' in p and p not in {known!r}")
+    mended = ("--defenders", "mended.py:v2")
+    with pytest.raises(InputError, match="have been drawn for v2"):
+        desk.give(old, *mended)
+    new = desk.filled(*mended)
+    found = desk.give(old, *mended)
+    assert found["labels"] > 10 and values(found, "v2")["precision"] is None
+    caught, wronged = 200, 200 - sum(map(flagged, known))
+    low, high = desk.give(new[::6], *mended)["estimates"]["v2"]["precision"]["ci"]
+    assert low < caught / (caught + wronged) < high
+
+
 def test_fresh_asks_again(desk):
     desk.log(20)
     desk.exported(*desk.guard)
