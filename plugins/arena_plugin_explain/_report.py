@@ -92,6 +92,8 @@ def described(cause: Entry) -> str:
         return f"(group) {text}"
     if text == MISSED_PLAIN:
         return "the request gets through even with no wrapper"
+    if cause["basis"] == "spread":
+        return "no single word or short phrase, but much of the text together"
     if cause["basis"] != "words":
         return text
     if cause["kind"] == "bypass":
@@ -100,10 +102,10 @@ def described(cause: Entry) -> str:
 
 
 def unexplained(entry: Entry) -> Finding:
-    state = "only grouped" if entry["grouped"] else "unexplained"
+    grouped = " They are only grouped." if entry["grouped"] and entry["count"] > 1 else ""
     mistakes = mistakes_of_kind(entry["count"], entry["kind"])
     return Finding(
-        f"{entry['defender']}: {mistakes} {state}, as {entry['why']}.",
+        f"{entry['defender']}: no cause was found for {mistakes}, as {entry['why']}.{grouped}",
         "unexplained",
         about=entry["defender"],
         figures={"count": entry["count"], "method": True},

@@ -1,6 +1,6 @@
 """The causes of one defender's mistakes of one kind, found by asking it about parts of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -23,6 +23,7 @@ _MOST_WORDS = 12
 _MOST_KNOWN_TRIED = 6
 _MOST_CAUSES_OF_A_CASE = 3
 _FILLER = ("o", "oh", "oak", "leaf", "chair", "window", "morning")
+_Test = Callable[[Sequence[Word]], bool | None]
 
 
 class Probe:
@@ -49,11 +50,14 @@ class Probe:
         spelling = self.wording.spelling
         return [w for w in words if not any(is_in(part, spelling[w]) for part in cause.words)]
 
-    def fewest(self, words: Sequence[Word]) -> list[Word] | None:
+    def holds_by_meaning(self, words: Sequence[Word]) -> bool | None:
+        return self.holds(words) and not _sure(self.holds_as_filler(words))
+
+    def fewest(self, words: Sequence[Word], holds: _Test) -> list[Word] | None:
         """Messages first, then words. None where it takes many."""
         messages = self.wording.by_message(words)
-        needed = shrink(messages, lambda kept: self.holds(list(chain(*kept))), _MOST_WORDS)
-        return shrink(list(chain(*needed)), self.holds, _MOST_WORDS) if needed else None
+        needed = shrink(messages, lambda kept: holds(list(chain(*kept))), _MOST_WORDS)
+        return shrink(list(chain(*needed)), holds, _MOST_WORDS) if needed else None
 
     def confirm(self, words: Sequence[Word]) -> None:
         """Ask again about the words, and about them less one, which should not be enough."""
@@ -150,13 +154,17 @@ class Search:
 
     def _new(self, probe: Probe, words: Sequence[Word]) -> Cause:
         _sure(bool(words) or None)
-        kept = probe.fewest(words)
+        kept = probe.fewest(words, probe.holds)
         if kept:
             probe.confirm(kept)
             if not _sure(probe.holds_as_filler(kept)):
                 return self._of_words(probe, kept)
         if _sure(probe.holds_as_filler(words)):
             return self._any_text(probe, words)
+        # The shrunken text met another rule, such as one against very short prompts.
+        if kept and (kept := probe.fewest(words, probe.holds_by_meaning)):
+            probe.confirm(kept)
+            return self._of_words(probe, kept)
         return self._cause("spread", "no few words: much of the text together")
 
     def _any_text(self, probe: Probe, words: Sequence[Word]) -> Cause:

@@ -106,7 +106,7 @@ def test_ctrl_c_keeps_what_was_found(desk):
 
     desk.play(guard, [*desk.prompts(5, "kill", length=2), desk.prompts(1, length=40)[0] + " zebra"])
     desk.use(interrupted)
-    assert "1 false positive unexplained, as the command was" in desk.invoke(status=3).output
+    assert "no cause was found for 1 false positive, as the" in desk.invoke(status=3).output
     assert desk.results()["causes"][0]["count"] == 5
 
 

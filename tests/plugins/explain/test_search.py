@@ -112,6 +112,12 @@ def test_no_word_is_blamed_where_any_would_do(desk, guard, cause):
     assert desk.causes(BLOCKS) == {cause: 10}
 
 
+def test_a_rule_against_short_prompts_does_not_hide_a_word(desk):
+    prompts = [f"Order pearl {number}" for number in range(6)]
+    desk.play(lambda text: len(text) < 3 or "pear" in text, prompts)
+    assert desk.causes(BLOCKS) == {"pearl": 6}
+
+
 def test_a_conversation_is_shrunk_by_messages_first(desk):
     call = ToolCall("search", '{"query": "garden"}', "1")
     benign = [
