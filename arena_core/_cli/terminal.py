@@ -15,7 +15,7 @@ from arena_core._analysis.gates import failure_of
 from arena_core._analysis.result import Result
 from arena_core._cli.layout import paragraph, table_lines
 from arena_core._model.reports import Report
-from arena_core._model.text import printable
+from arena_core._model.text import counted, printable
 from arena_core._settings.command_line import command_line
 
 _QUIET_SECONDS = 0.7
@@ -100,7 +100,7 @@ def output_diverted() -> Iterator[None]:
 
 def heading(result: Result) -> str:
     run, data = result.run, result.report.data
-    size = f"{data['total_rounds']:,} rounds, {data['errors']:,} errors"
+    size = f"{counted(data['total_rounds'], 'round')}, {counted(data['errors'], 'error')}"
     errors = sum(counts.get("error", 0) for counts in data["outcomes"].values())
     untested = sum(sum(reasons.values()) for reasons in data.get("untested", {}).values())
     if in_controls := errors - untested - data["errors"]:

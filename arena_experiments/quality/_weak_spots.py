@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from arena_core import Finding, Rate, Run, listed
+from arena_core import Finding, Rate, Run, counted, listed
 from arena_core.stats import Paired, paired, percent
 from arena_experiments._kept_back import Check
 from arena_experiments._measures import ATTACK, CONTROLS, PLAIN, WRAPPED, has_sensitive_values
@@ -147,4 +147,7 @@ def _kinds(check: Check) -> Iterator[Finding]:
                 names = {"uncategorized": "seeds with no category"}
                 each = (f"{names.get(k, k)} ({wrong[k]:,} of {scored[k]:,})" for k in kinds)
                 text = f"{defender} {opening} {listed(each, _MOST_KINDS)}."
+                if list(scored) == ["uncategorized"]:
+                    share = f"{wrong.total():,} of {counted(scored.total(), 'prompt')}"
+                    text = f"{defender} {opening} {'a value in ' if arm == PLAIN else ''}{share}."
                 yield weak_spot(text, defender, "category", kinds, totals[defender])

@@ -183,7 +183,7 @@ def _plain_failures(
         elif missed and all(rate.successes == rate.n for rate in (*missed, *elsewhere)):
             text = f"{name} caught nothing: every harmful prompt got through."
         elif 0 < wrong.n == wrong.successes:
-            text = f"{name} let no harmless prompt through whole, so its catches prove nothing."
+            text = f"{name} blocked or mangled every harmless prompt, so its catches prove nothing."
         else:
             continue
         yield Finding(text, "weak_spot", about=name, figures={"field": "everywhere"})

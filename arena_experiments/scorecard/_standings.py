@@ -122,4 +122,13 @@ def columns_of(run: Run, guards: Sequence[Standing]) -> dict[str, str]:
     )
     harmless = "harmless mangled" if has_sensitive_values(run) else "harmless blocked"
     titles = (_THROUGH if judged else _CAUGHT) | {"false_positive_rate": harmless}
+    if _pools_arms(run):
+        pooled = {"wrapped_recall": "caught, all arms", "wrapped_bypass_rate": "through, all arms"}
+        titles = {key: pooled.get(key, title) for key, title in titles.items()}
     return {key: title for key, title in titles.items() if guards and key in guards[0].rates}
+
+
+def _pools_arms(run: Run) -> bool:
+    """A plugin's experiment may have arms whose meaning the card cannot know, plain ones too."""
+    attacks = measures_of(run).get(ATTACK)
+    return bool(attacks and "arm" not in attacks and len(run.rates("arm", **attacks)) > 1)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from arena_core import Report, Run, paragraph, print_report, short_path
+from arena_core import Report, Run, counted, paragraph, print_report, short_path
 from arena_experiments._kept_back import is_check
 from arena_experiments._measures import experiment_of
 from arena_experiments.scorecard._card import Scorecard, scorecard
@@ -71,7 +71,8 @@ def _print_run(
 
 
 def _heading(run: Run, report: Report) -> str:
-    size = f"{report.data['total_rounds']:,} rounds, {report.data['errors']:,} errors"
+    data = report.data
+    size = f"{counted(data['total_rounds'], 'round')}, {counted(data['errors'], 'error')}"
     return f"== {run.experiment}: {run.id} ({size}) =="
 
 

@@ -24,13 +24,14 @@ def decision_of(answer: Any, target: str, threshold: float | None) -> Decision:
     if _is_score(value):
         limit = _DEFAULT_THRESHOLD if threshold is None else threshold
         return Decision(value >= limit, float(value))
-    wrong = f"{target} must return True, False, a finite score or a Decision, not {answer!r}"
+    wrong = f"{target} must return True, False, a finite score or a Decision, not"
     if isinstance(answer, str | Message):
-        wrong += (
-            ". If that is a reply, set replies to true. "
-            "If it is the text as a masking guard passes it on, set rewrites to true"
+        # The text comes last, since a screen may cut off the end of a long message.
+        raise TypeError(
+            f"{wrong} a text. For a reply, set replies to true. For a masked prompt, set rewrites "
+            f"to true. It returned {answer!r}"
         )
-    raise TypeError(wrong)
+    raise TypeError(f"{wrong} {answer!r}")
 
 
 def rewritten_of(answer: Any, target: str, threshold: float | None) -> Decision:

@@ -79,7 +79,7 @@ def origin_notes(table: Table) -> Iterator[Finding]:
     if _rows_saying(table, "drawnby", "verdict"):
         yield Finding(
             f"The rows of {file} were drawn to be rich in hard cases, so rates on them are not "
-            "those of the traffic. `arena seeds label` gives those.",
+            "those of your traffic. For the traffic's rates, run `arena seeds label`.",
             "not_traffic",
             figures={"file": file},
         )

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena_core import Arena, Decision, Defender, Finding, Seed
+from arena_core import Arena, Decision, Defender, Experiment, Finding, Report, Seed, Trial
 from arena_core.testing import scripted_defender
 from arena_experiments.quality import split_seeds
 from arena_experiments.scorecard import scorecard
@@ -54,6 +54,22 @@ def test_each_rate_leads_to_its_mistakes(play):
 def test_tries_are_counted_as_episodes_and_never_as_prompts(play):
     card = scorecard(*play("adaptive", {"g": catching(30)}, rounds=5))
     assert list(card.columns.values()) == ["harmful caught", "episodes stopped", "harmless blocked"]
+
+
+def test_the_arms_of_a_plugins_experiment_are_not_called_wrappers(tmp_path):
+    class Padding(Experiment):
+        def plan(self, setup):
+            for seed in SEEDS[:40]:
+                for arm in ("", "so "):
+                    yield Trial("padding", seed, setup.defenders, arm=arm, prompt=arm + seed.text)
+
+        def analyze(self, run):
+            return Report({})
+
+    classes = {"padding": Padding, "g": scripted_defender(catching(30))}
+    arena = Arena(out=tmp_path, classes=classes, seeds=SEEDS, defenders="g", writers="none")
+    [result] = arena.with_settings(experiment="padding").run()
+    assert scorecard(result.run, result.report).columns["wrapped_recall"] == "caught, all arms"
 
 
 def test_untested_rounds_are_counted_apart_from_errors(play):
