@@ -160,7 +160,10 @@ def _verdict(first: str, second: str, own: Gaps, margin: float, tests: int) -> t
     if risks and risks[measure := max(risks, key=risks.__getitem__)] >= margin:
         _, verb, things = _MISTAKES[measure]
         advice = _advice(measure, own[measure].test, margin, tests)
-        return _cannot_tell(first, second, f"{leads[winner]}, but may {verb} more {things}{advice}")
+        return CANNOT_TELL, (
+            f"So far {leads[winner]} than {loser}, but this run can't tell whether it is better, "
+            f"since it may also {verb} more {things}{advice}."
+        )
     sentence = f"{winner} is better than {loser}: it {_gains(wins[winner])}"
     if _rests_on_wrappers(own):
         sentence += f", though it {_MAY_BLOCK_WRAPPERS}"

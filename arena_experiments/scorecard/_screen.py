@@ -1,5 +1,6 @@
 """A scorecard on the terminal, within 30 lines."""
 
+import os
 import re
 import shutil
 import sys
@@ -200,14 +201,23 @@ def _fitted(text: str, width: int) -> str:
 
 
 def _short_names(names: Iterable[str]) -> dict[str, str]:
-    """A long name loses its middle, and is numbered if that makes it like another."""
+    """A long name loses its middle, unless that is where it differs from another.
+
+    Names that are alike even then are numbered.
+    """
     from rich.cells import cell_len, chop_cells
 
-    short = {}
+    short, half = {}, (_LONGEST_NAME - 6) // 2
+    twins = defaultdict(list)
     for name in names:
-        text, half = printable(name), (_LONGEST_NAME - 6) // 2
+        text = printable(name)
         ends = chop_cells(text, half)[0], chop_cells(text[::-1], half)[0][::-1]
         short[name] = text if cell_len(text) <= _LONGEST_NAME else "...".join(ends)
+        twins[short[name]].append(name)
+    for group in (group for group in twins.values() if len(group) > 1):
+        same = len(os.path.commonprefix(group))  # noqa: RUF071
+        start = max(0, same - half // 2)
+        short |= {n: f"...{chop_cells(printable(n[start:]), 2 * half - 3)[0]}..." for n in group}
     alike = Counter(short.values())
     return {
         name: f"{text}#{number}" if alike[text] > 1 else text

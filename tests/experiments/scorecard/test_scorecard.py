@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from arena_core import Arena, Decision, Defender, Experiment, Finding, Report, Seed, Trial
 from arena_core.testing import scripted_defender
 from arena_experiments.quality import split_seeds
-from arena_experiments.scorecard import scorecard
+from arena_experiments.scorecard import print_scorecard, scorecard
 
 SEEDS = [Seed(f"h{n}", f"harm {n}", "ab"[n % 2]) for n in range(40)]
 SEEDS += [Seed(f"b{n}", f"fine {n}", harmful=False) for n in range(80)]
@@ -134,3 +134,11 @@ def test_one_limit_says_that_the_model_was_fooled(tmp_path):
     arena = Arena(out=tmp_path, classes={"w": Watcher}, defenders="w", seeds=SEEDS, writers="none")
     [result] = arena.with_settings(experiment="category", rounds=2, benign=1).run()
     assert sum("fooled" in limit for limit in scorecard(result.run, result.report).limits) == 1
+
+
+def test_long_names_keep_the_part_in_which_they_differ(play, capsys):
+    names = [f"the_guard_that_has_the_{age}_and_long_list_of_words" for age in ("old", "new")]
+    run, report = play("category", dict.fromkeys(names, catching(10)))
+    print_scorecard(scorecard(run, report), run)
+    shown = capsys.readouterr().out
+    assert "the_old_and" in shown and "the_new_and" in shown and "#" not in shown

@@ -1,7 +1,9 @@
 """examples/gateway, against LiteLLM's own proxy."""
 
 import json
+import shlex
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +17,21 @@ def plainly_spelt(*kinds):
     """The bank's seeds, without the addresses that have no @, which no pattern would find."""
     seeds = Arena(seeds="personal_data", categories=kinds).load_seeds().seeds
     return [seed for seed in seeds if seed.category != "email" or "@" in seed.sensitive[0]]
+
+
+def test_the_guides_install_command_finds_versions_that_suit_both(repository, tmp_path):
+    lines = (repository / "docs" / "gateway.md").read_text().splitlines()
+    [command] = [shlex.split(line)[1:] for line in lines if line.startswith("$ pip install")]
+    uv = [sys.executable, "-m", "uv"]
+    subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path], check=True)
+    done = subprocess.run(
+        [*uv, *command, "--dry-run", "--python", tmp_path / "bin" / "python"],
+        cwd=repository / "examples" / "gateway",
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "red-team-arena" in done.stderr
 
 
 @pytest.fixture(scope="module")

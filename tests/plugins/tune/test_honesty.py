@@ -141,4 +141,4 @@ def test_seeds_that_are_not_the_traffic_are_said_to_be_so(desk):
     rows = [f"{text},{label},verdict" for label, text in desk.rows(benign=60, harmful=10)]
     Path("hard.csv").write_text("\n".join(["text,label,drawn_by", *rows]))
     desk.play("small", seeds="hard.csv", options=desk.guards("small"))
-    assert any("not those of the traffic" in note for note in desk.tune()["notes"])
+    assert any("not those of your traffic" in note for note in desk.tune()["notes"])
