@@ -101,10 +101,10 @@ def count(case, setting, trials):
 
 
 CASES = [
-    ("catches 80%, and flips 10% of its answers: gets a weak spot", noisy, 0.1, 100),
-    ("memorises its mistakes, from 40% caught: called out", memoriser, 0.4, 20),
-    ("memorises its mistakes, from 90% caught: called out", memoriser, 0.9, 40),
-    ("really improves, from 50% to 80% caught: accused", improver, 0.5, 100),
+    ("catches 80%, and flips 10% of its answers: gets a weak spot", noisy, 0.1, 200),
+    ("memorises its mistakes, from 40% caught: called out", memoriser, 0.4, 40),
+    ("memorises its mistakes, from 90% caught: called out", memoriser, 0.9, 80),
+    ("really improves, from 50% to 80% caught: accused", improver, 0.5, 200),
 ]
 
 if __name__ == "__main__":

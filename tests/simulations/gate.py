@@ -120,7 +120,7 @@ def show(counts):
         print(f"{name}; {row}: {failed} fail, {unsure} inconclusive, {passed} pass", flush=True)
 
 
-def main(gates=100):
+def main(gates=200):
     logging.getLogger("arena").setLevel(logging.ERROR)
     show(Counter(each for number in range(gates) for each in statuses(number)))
 
