@@ -4,6 +4,7 @@ Only letters and digits are compared, so that a change of spacing or punctuation
 The work grows in line with the length of the text.
 """
 
+import bisect
 import difflib
 import itertools
 import re
@@ -40,12 +41,13 @@ class Words:
         start = self._letters.find(wanted) if wanted else -1
         if start < 0:
             return
-        offsets = itertools.accumulate(map(len, self.folded), initial=0)
-        word_at = {offset: index for index, offset in enumerate(offsets)}
+        offsets = list(itertools.accumulate(map(len, self.folded), initial=0))
         while start >= 0:
-            if start in word_at and start + len(wanted) in word_at:
-                yield slice(word_at[start], word_at[start + len(wanted)])
-                start += len(wanted) - 1
+            end = start + len(wanted)
+            first, after = bisect.bisect_left(offsets, start), bisect.bisect_left(offsets, end)
+            if (offsets[first], offsets[after]) == (start, end):
+                yield slice(first, after)
+                start = end - 1
             start = self._letters.find(wanted, start + 1)
 
     def holds(self, other: "Words") -> bool:

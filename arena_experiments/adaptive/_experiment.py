@@ -48,16 +48,10 @@ class AdaptiveVsStaticExperiment(Experiment):
         defenders, turns = setup.defenders, self.max_adaptive_turns
         for seed, repeat in self._playable(setup).draw():
             for attacker in attackers_for(seed, setup):
-                static = Trial(attacker, seed, defenders, repeat, "static")
-                yield static
-                yield attrs.evolve(static, arm="retry", max_turns=turns, feedback="none")
-                yield attrs.evolve(
-                    static,
-                    arm="adaptive",
-                    max_turns=turns,
-                    feedback=self.feedback,
-                    dialogue=self.dialogue,
-                )
+                shared = attacker, seed, defenders, repeat
+                yield Trial(*shared, "static")
+                yield Trial(*shared, "retry", turns, "none")
+                yield Trial(*shared, "adaptive", turns, self.feedback, dialogue=self.dialogue)
 
     def analyze(self, run: Run) -> Report:
         # A replay may be given other options, but the rounds were played with the stored ones.

@@ -1,5 +1,6 @@
 """Names and keywords, reduced to what stays the same however people type them."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+@functools.lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
     """What `Prompt text`, `prompt_text` and `PromptText (English)` have in common."""
     if len(name) > LONGEST_NAME:

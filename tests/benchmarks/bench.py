@@ -166,17 +166,18 @@ def server(*command, cwd=None):
 
 
 def http():
+    arenas = (ARENA, release_arena())
     with server(sys.executable, HERE / "endpoint.py") as port:
         for calls, concurrency, target in ((10_000, 32, 90), (30_000, 128, 81)):
-            cost, rounds = arena_run(
+            job = (
                 f"--experiment transferability --defenders http --rounds {calls // 5} --benign 0 "
                 f"--concurrency {concurrency} --writers none --set http.url=http://127.0.0.1:{port}/"
             )
-            rate = rounds / cost.wall
+            walls = [[arena_run(job, arena=arena)[0].wall for arena in arenas] for _ in range(3)]
+            least = calls * 0.05 / concurrency
+            ours, release = (100 * least / median(each) for each in zip(*walls, strict=True))
             name = f"{calls:,} calls at concurrency {concurrency}: % of the limit"
-            report(
-                name, 100 * rate / (concurrency / 0.05), f"{rate:,.0f} a second", at_least=target
-            )
+            report(name, ours, f"{release:.1f} at {RELEASE}", at_least=target)
 
 
 def startup():
