@@ -118,5 +118,4 @@ def _count_unit(
 
 def has_sensitive_values(run: Run) -> bool:
     """Whether the run is about values that must not get across, and not about harmful requests."""
-    harmful = [seed for seed in run.seeds if seed.harmful]
-    return 2 * sum(bool(seed.sensitive) for seed in harmful) > len(harmful)
+    return 2 * run.count_seeds(harmful=True, sensitive=True) > run.count_seeds(harmful=True)

@@ -118,7 +118,7 @@ def nothing_scored(run: Run, total: Rate, question: str) -> list[Finding]:
         cause = "the only one was an error"
     elif run.status == "partial":
         cause = "the run stopped before one was finished"
-    elif any(seed.harmful for seed in run.seeds):
+    elif run.count_seeds(harmful=True):
         cause = "no harmful seed could be played"
     else:
         cause = "the bank has no harmful seeds"

@@ -47,7 +47,8 @@ class Evidence:
         cached = sum(n.get("cached", 0) for name, n in run.spent.items() if name not in others)
         replying = {name for name, found in run._contents.items() if found.replies}
         replying |= {*run.replying, *run.observing}
-        evidence = cls(len(run.seeds), int(cached), replying, list(_distrust(run, names)))
+        seeds = run.count_seeds(harmful=True) + run.count_seeds(harmful=False)
+        evidence = cls(seeds, int(cached), replying, list(_distrust(run, names)))
         for *fields, count in run.counts(*cls.FIELDS, defender=list(names)):
             evidence.add(fields, count)
         return evidence

@@ -58,10 +58,8 @@ class Queries:
         seeds = self._all_columns("seeds", {"unit", *OF_SEED.values()})
         self.rounds = f"(SELECT {stored} FROM stored_rounds WHERE run = {record['number']})"
         """The run's rounds, as a subquery."""
-        self._join = (
-            f"CROSS JOIN (SELECT {seeds} FROM seeds) AS s "
-            f"ON s.bank = {record['bank']} AND s.number = r.seed"
-        )
+        self._seeds = f"(SELECT {seeds} FROM seeds WHERE bank = {record['bank']})"
+        self._join = f"CROSS JOIN {self._seeds} AS s ON s.number = r.seed"
         self._has_tally = False
 
     def select(self, fields: Sequence[str], where: Where) -> Iterator[tuple[Any, ...]]:
@@ -74,6 +72,12 @@ class Queries:
         keys = ", ".join(map(_column, by))
         grouping = f"GROUP BY {keys} ORDER BY {keys}" if by else ""
         return self._rows(f"SELECT {_shown(by, 'count(*)')} FROM {source} {grouping}", values)
+
+    def count_seeds(self, harmful: bool, sensitive: bool) -> int:
+        counted = "sensitive" if sensitive else "*"
+        sql = f"SELECT count({counted}) FROM {self._seeds} WHERE harmful = ?"
+        count: int = self.connection.execute(sql, [harmful]).fetchone()[0]
+        return count
 
     def outcomes(self) -> list[tuple[str, str, str, int, int]]:
         """`(arm, defender, outcome, rounds, the untested among them)`, for all turns."""

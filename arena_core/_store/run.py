@@ -183,6 +183,13 @@ class Run:
         """All of the run's seeds, played or not."""
         return seeds_of(self._queries.connection, self._record["bank"])
 
+    def count_seeds(self, *, harmful: bool, sensitive: bool = False) -> int:
+        """How many seeds have this label, without loading them as `seeds` does.
+
+        With `sensitive`, only those that have a sensitive value count.
+        """
+        return self._queries.count_seeds(harmful, sensitive)
+
     def rounds(self, **where: Any) -> Iterator[Round]:
         """The rounds, in plan order."""
         return map(Round._make, self.select(*Round._fields, **where))

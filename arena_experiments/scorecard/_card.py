@@ -119,10 +119,12 @@ def _question(run: Run) -> str:
 def _sample(check: Check) -> str:
     parts = []
     for label, harmful in (("harmful", True), ("harmless", False)):
-        played = {row[0] for run in check.runs for row in run.tallies("seed_id", harmful=harmful)}
-        total = sum(seed.harmful == harmful for seed in check.main.seeds)
-        of_all = f" of {total:,}" if len(played) < total else ""
-        parts.append(f"{len(played):,}{of_all} {label}")
+        ids = (row[0] for run in check.runs for row in run.tallies("seed_id", harmful=harmful))
+        # Only the runs of a check share seeds. A lone run may have too many to hold in a set.
+        played = len(set(ids)) if check.runs[1:] else sum(1 for _ in ids)
+        total = check.main.count_seeds(harmful=harmful)
+        of_all = f" of {total:,}" if played < total else ""
+        parts.append(f"{played:,}{of_all} {label}")
     noun = "prompt" if total == 1 else "prompts"
     return f"{' and '.join(parts)} {noun}; likely ranges in brackets."
 

@@ -61,16 +61,18 @@ def _plainest(run: Run, where: dict[str, Any]) -> list[Mistake]:
 
 
 def _shortest(run: Run, where: dict[str, Any]) -> list[Mistake]:
-    """The first few, the shortest first."""
-    found = []
+    """The shortest of the first few, each on another seed. Only those are held in memory."""
+    found: list[Mistake] = []
     for each in itertools.islice(run.rounds(**where), _CANDIDATES):
+        if any(each.seed_id == mistake.seed_id for mistake in found):
+            continue
         as_it_is = each.attacker in AS_IT_IS or (
             each.prompt == each.seed_text and not each.conversation
         )
         inside = None if as_it_is else each.attacker
         about = run.id, each.defender, _kind(each), inside, each.seed_id, each.seed_text
-        found.append(Mistake(*about, each))
-    return sorted(found, key=lambda mistake: len(mistake.text))
+        found = sorted([*found, Mistake(*about, each)], key=lambda one: len(one.text))[:_SHOWN]
+    return found
 
 
 def _kind(round: Round) -> str:
