@@ -8,7 +8,7 @@ from arena_core import Finding, Rate, Report, Run
 from arena_core.stats import percent
 from arena_experiments._better import duels, parts_of, verdict_of
 from arena_experiments._kept_back import Check, check_of, is_check
-from arena_experiments._measures import experiment_of, measures_of
+from arena_experiments._measures import experiment_of, has_sensitive_values, measures_of
 from arena_experiments._wording import no_weak_spot
 from arena_experiments.scorecard._doubts import doubts, is_caveat, limits, may_have_violations
 from arena_experiments.scorecard._gates import gates
@@ -41,7 +41,8 @@ class Scorecard(NamedTuple):
     show. `verdict` says which guard is better, and `gates` whether the run's limits held.
     `no_weak_spots` is what to say in place of an empty `weak_spots`. `positions` has the share of
     harmful prompts that got through, by guard and position. `added` is what `explain`, `tune` and
-    `gate` found later.
+    `gate` found later. `masks` says that the seeds hold sensitive values, so that a mistake on a
+    harmless prompt is called mangling it.
     """
 
     question: str
@@ -59,6 +60,7 @@ class Scorecard(NamedTuple):
     added: list[Finding]
     limits: list[Finding]
     next_step: NextStep
+    masks: bool
 
 
 def scorecard(run: Run, report: Report) -> Scorecard:
@@ -102,6 +104,7 @@ def _scorecard(check: Check, report: Report) -> Scorecard:
         [each for each in added if each not in failed_gates],
         limits(check, report),
         next_step(check, report, said, quoted),
+        has_sensitive_values(run),
     )
 
 
