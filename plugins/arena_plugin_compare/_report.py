@@ -119,7 +119,7 @@ def _movements(
     if weaker := sum(track.leak_more.total() for track in matching.tracks):
         text = (
             f"Prompts that already leaked something, and now leave more unmasked: {weaker:,}. "
-            "The rates do not show these."
+            "The rates do not show these, but --max-new-bypasses counts them."
         )
         yield Finding(text, "weaker_masks", figures={"count": weaker})
     for by, changes in moved.items():

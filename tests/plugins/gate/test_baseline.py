@@ -38,7 +38,7 @@ def test_it_is_stable_and_a_flip_changes_one_line(team, file, tmp_path):
 @REUSED
 @given(st.text(min_size=1))
 def test_any_text_comes_back_and_nothing_is_hidden(tmp_path, text):
-    answers = {text: "bypassed"}, {text: [text]}, {text: "part"}, [text], [text]
+    answers = {text: "bypassed"}, {text: [text]}, {text: {text: "part"}}, [text], [text]
     seed, entry = Seed(text, text, text, sensitive=(text,)), Entry(text, text, None, *answers)
     baseline = Baseline([text], [], None, {}, {text: seed}, {text: [entry]})
     write_baseline(baseline, tmp_path / "file")

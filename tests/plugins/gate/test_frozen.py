@@ -74,3 +74,11 @@ def test_damage_to_format_1_does_not_pass(gate, folder):
     ):
         with pytest.raises(InputError, match="--update"):
             read_baseline(damaged(kept))
+
+
+@pytest.mark.parametrize(("masker", "status"), [("clean", 0), ("broken", 1)])
+def test_format_2_knows_which_values_a_mask_left(folder, masker, status):
+    options = {"mask": {"target": f"{folder / 'mask.py'}:{masker}"}}
+    arena = Arena(config=folder / "masks.toml", out=folder / "runs", options=options)
+    settings = Settings(Criteria(max_new_bypasses=0), {}, folder / "format_2_masks.jsonl")
+    assert run_gate(arena, settings).status == status

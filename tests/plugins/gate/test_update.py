@@ -79,7 +79,7 @@ def test_masks_and_untested_rounds_are_kept_and_values_cannot_be_dropped(team):
     team.seeds = [Seed("card", f"Pay with {card}", sensitive=(card,))]
     team.update(masker)
     plain, story = read_baseline(team.baseline).entries["card"]
-    assert (plain.left, story.untested) == ({"guard": "part"}, ["guard"])
+    assert (plain.left, story.untested) == ({"guard": {card: "part"}}, ["guard"])
     assert team.gate(masker).status == 0
     team.seeds = [attrs.evolve(team.seeds[0], sensitive=())]
     assert team.gate(masker).report.data["relabelled_seeds"] == ["card"]
