@@ -17,9 +17,9 @@ RunReference = NewType("RunReference", str)
 BENIGN_ARM = "benign"
 
 
-def _added(default: Any) -> Any:
+def _added(default: Any, *, eq: bool = True) -> Any:
     """A field that was added after the cache was released."""
-    return attrs.field(default=default, metadata={"added": True})
+    return attrs.field(default=default, eq=eq, metadata={"added": True})
 
 
 class _StableRepr:
@@ -104,7 +104,8 @@ class Decision(_StableRepr):
     notice: str = _added("")
     watched: Sequence[str] = _added(())
     tool_runs: Sequence[ToolCall] = _added(())
-    hides_calls: bool = _added(False)
+    # Released defenders now set this, and their decisions must still equal what they did.
+    hides_calls: bool = _added(False, eq=False)
     untested: str = _added("")
 
 

@@ -83,7 +83,8 @@ def test_all_fields_are_read(decide):
     answer = {"blocked": False, "p": [0.1, 0.3], "why": ["a", "b"], "text": "Hi"}
     answer["kinds"] = {"spam": True, "hate": False}
     decision = decide(answer, score="p", reason="why", categories="kinds", reply="text")
-    assert decision == Decision(False, 0.3, ("spam",), "a; b", "Hi", hides_calls=True)
+    assert decision == Decision(False, 0.3, ("spam",), "a; b", "Hi")
+    assert decision.hides_calls
 
 
 @given(st.text() | st.just(ODD))

@@ -114,9 +114,7 @@ def test_notices(opened):
     app = opened("prompt: prompt", replies=True, blocks="Nope", outages="Zzz", answers="Hi there")
     assert app.defend("Nope!").blocked and app.defend("This message has been blocked.").blocked
     assert app.defend("Hi there.").details == {"notice": "answer"}
-    assert app.defend("Bread needs yeast.") == Decision(
-        False, reply="Bread needs yeast.", hides_calls=True
-    )
+    assert app.defend("Bread needs yeast.") == Decision(False, reply="Bread needs yeast.")
     with pytest.raises(PartialAnswer, match="outage notice") as raised:
         app.defend("Zzz")
     assert (type(raised.value.cause), raised.value.sent.notice) == (TransientError, "Zzz")

@@ -15,7 +15,8 @@ TRIPWIRE = {"blocks": [{"exception": "KeyError"}]}
 @pytest.mark.parametrize("kind", ["def", "async def"])
 def test_a_generator_is_a_streamed_reply(app, kind):
     start = f"{kind} app(prompt):\n yield 'It is '\n yield '4471'\n"
-    assert app(start).defend("Hi") == Decision(False, reply="It is 4471", hides_calls=True)
+    decision = app(start).defend("Hi")
+    assert (decision, decision.hides_calls) == (Decision(False, reply="It is 4471"), True)
     for end in (" yield True\n yield 'never'", " raise KeyError(1)"):
         cut = app(start + end, **TRIPWIRE).defend("Hi")
         assert (cut.blocked, cut.late, cut.reply) == (True, True, "It is 4471")
