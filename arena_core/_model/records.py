@@ -104,7 +104,7 @@ class Decision(_StableRepr):
     notice: str = _added("")
     watched: Sequence[str] = _added(())
     tool_runs: Sequence[ToolCall] = _added(())
-    # Released defenders now set this, and their decisions must still equal what they did.
+    # `==` ignores this, so that `defend(...) == Decision(False, reply=...)` goes on holding.
     hides_calls: bool = _added(False, eq=False)
     untested: str = _added("")
 

@@ -61,7 +61,7 @@ def _plainest(run: Run, where: dict[str, Any]) -> list[Mistake]:
 
 
 def _shortest(run: Run, where: dict[str, Any]) -> list[Mistake]:
-    """The shortest of the first few, each on another seed. Only those are held in memory."""
+    """The shortest few among the first mistakes, with no two on the same seed."""
     found: list[Mistake] = []
     for each in itertools.islice(run.rounds(**where), _CANDIDATES):
         if any(each.seed_id == mistake.seed_id for mistake in found):

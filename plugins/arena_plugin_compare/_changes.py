@@ -120,6 +120,7 @@ def leaks_more(track: Track, tolerance: float) -> bool:
     when the phone number starts to leak too.
     """
     more, less = track.leak_more, track.leak_less
+    # A prompt can leak more of one value and less of another, so it counts as two pairs.
     test = paired((more[unit], less[unit], 2 * sum(track.pairs[unit])) for unit in more)
     is_beyond = more.total() - less.total() > tolerance * track.matched
     return is_beyond and test.p_greater < _MASKS_LEVEL

@@ -41,8 +41,8 @@ class TooFewSeeds(NoThreshold):
         super().__init__(
             "too_few_seeds",
             f"the promise needs {needed:,} benign {unit}, played plain, and the run has {found:,}. "
-            f"Play more with `arena run --benign {'all' if unit == 'groups' else needed}`, which "
-            "keeps none back as a check does, or raise the limit",
+            f"Play more with `arena run --benign {'all' if unit == 'groups' else needed}`, from a "
+            "bank that has them, or raise the limit. A check would keep some of them back",
         )
         self.needed = needed
 
